@@ -1,0 +1,5 @@
+from hubbub.settings.base import SettingsGroup
+
+
+class ModelSettings(SettingsGroup):
+    pass
