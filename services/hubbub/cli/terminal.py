@@ -1,4 +1,4 @@
-"""Keeps users' text from acting on a terminal."""
+"""Text for a terminal. Nothing that users wrote may act on it."""
 
 import re
 
@@ -17,3 +17,7 @@ def printable(text: str) -> str:
 def json_line(encoded: bytes) -> bytes:
     """The same JSON value and a line end, with nothing in it that a terminal obeys or a reader splits lines at."""
     return _ACTIVE_IN_JSON.sub(lambda code: b"\\u%04x" % ord(code[0].decode()), encoded) + b"\n"
+
+
+def counted(count: int, singular: str, plural: str | None = None) -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"

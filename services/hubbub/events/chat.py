@@ -59,7 +59,7 @@ class ThreadAssignment(Event):
     ts: Timestamp | None
     emotion: str | None = None
     model: str
-    meta: Meta = {}
+    meta: Meta = Field(default_factory=dict)
 
 
 class ThreadSummary(Event):

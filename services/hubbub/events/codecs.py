@@ -57,6 +57,11 @@ def encode_event(event: Event, as_protobuf: bool = False) -> bytes:
     return event.__pydantic_serializer__.to_json(event)
 
 
+def over_size_limit(max_record_bytes: int) -> str:
+    """Why a record that is too large is refused, whether a reader or ingest finds it so."""
+    return f"over the size limit of {max_record_bytes:,} bytes (HUBBUB_MAX_RECORD_BYTES)"
+
+
 def _unframe(value: bytes, content_type: str | None) -> tuple[bytes, bool]:
     """The payload without Schema Registry framing, and whether it is protobuf."""
     if not value:

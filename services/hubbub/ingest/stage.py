@@ -8,7 +8,7 @@ from typing import Literal
 
 from hubbub.errors import RefusedRecordError
 from hubbub.events.chat import SensitivityChange
-from hubbub.events.codecs import decode_chat, decode_query
+from hubbub.events.codecs import decode_chat, decode_query, over_size_limit
 from hubbub.events.fields import to_epoch_ms
 from hubbub.events.internal import CleanMessage, CleanQuery, CleanSensitivity, Source
 from hubbub.events.queries import Query
@@ -98,7 +98,7 @@ class Ingest:
 
     def _check_size(self, value: bytes) -> None:
         if len(value) > (limit := self._settings.max_record_bytes):
-            raise RefusedRecordError(f"over the size limit of {limit:,} bytes (HUBBUB_MAX_RECORD_BYTES)")
+            raise RefusedRecordError(over_size_limit(limit))
 
     def _check_length(self, text: str) -> None:
         if len(text) > (limit := self._settings.max_text_chars):

@@ -1,0 +1,121 @@
+"""The Python API, over the same pipelines as the commands. `hubbub` exports its names."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, TypeVar
+
+from pydantic_core import PydanticSerializationError, to_json
+
+from hubbub.embedded import ChatPipeline, QueryPipeline
+from hubbub.errors import HubbubError, RefusedRecordError
+from hubbub.events.chat import ThreadAssignment
+from hubbub.events.fields import Event
+from hubbub.events.skills import SkillAlert
+from hubbub.formats.jsonl import Batch, Line, Refused, read_batches
+from hubbub.settings import Settings
+
+Record = Mapping[str, Any] | Event | str | bytes
+"""An event as a dict, a model or JSON."""
+Records = str | os.PathLike[str] | Iterable[Record]
+"""The path of a JSON Lines file, plain or gzipped, or the events themselves."""
+OnRefused = Callable[[Refused], object]
+
+ResultT = TypeVar("ResultT")
+
+_BATCH_RECORDS = 1024
+
+
+@dataclass(frozen=True)
+class SkillReport:
+    alerts: list[SkillAlert]
+    """The most important first."""
+    assignments: list[tuple[str, str | None]]
+    """Each unhandled or dropped query's id and final cluster id, None for noise. Empty unless asked for."""
+
+
+def threads(messages: Records, *, on_refused: OnRefused | None = None, **settings: Any) -> Iterator[ThreadAssignment]:
+    """Yield each message's place, in input order.
+
+    A record that cannot be used goes to `on_refused`, or without one raises RefusedRecordError.
+    An iterable is read a batch ahead; for messages that are still arriving, use LiveChat.
+    """
+    chosen = Settings(**settings)
+    results = _results(ChatPipeline(chosen).process, messages, chosen, on_refused)
+    return (placed.assignment for placed in results)
+
+
+def skills(
+    queries: Records, *, assignments: bool = False, on_refused: OnRefused | None = None, **settings: Any
+) -> SkillReport:
+    """Mine a query log. A record that cannot be used is treated as in `threads`."""
+    from hubbub.miner.ranking import rank_alerts
+
+    chosen = Settings(**settings)
+    pipeline = QueryPipeline(chosen, keep_assignments=assignments)
+    alerts = [*_results(pipeline.process, queries, chosen, on_refused), *pipeline.finish()]
+    return SkillReport(list(rank_alerts(alerts)), list(pipeline.assignments()) if assignments else [])
+
+
+class LiveChat:
+    """Threads messages one at a time, for any number of rooms. Use it from one thread."""
+
+    def __init__(self, **settings: Any) -> None:
+        self._pipeline = ChatPipeline(Settings(**settings))
+        self._count = 0
+
+    def add(self, message: Record) -> ThreadAssignment | None:
+        """The message's place, or None for a change of sensitivity. After RefusedRecordError the chat can go on."""
+        self._count += 1
+        for result in self._pipeline.process([_as_line(self._count, message)]):
+            if isinstance(result, Refused):
+                raise RefusedRecordError(result.reason)
+            return result.assignment
+        return None
+
+
+def _results(
+    process: Callable[[Batch], list[ResultT | Refused]],
+    records: Records,
+    settings: Settings,
+    on_refused: OnRefused | None,
+) -> Iterator[ResultT]:
+    for batch in _batches(records, settings):
+        for result in process(batch):
+            if not isinstance(result, Refused):
+                yield result
+            elif on_refused is None:
+                raise RefusedRecordError(str(result))
+            else:
+                on_refused(result)
+
+
+def _batches(records: Records, settings: Settings) -> Iterator[Batch]:
+    if isinstance(records, str | os.PathLike):
+        yield from read_batches(records, settings.max_record_bytes)
+        return
+    if isinstance(records, Mapping | Event) or hasattr(records, "columns"):  # iterating these gives field names
+        raise HubbubError('give a path or a list of events; for a pandas DataFrame, that is frame.to_dict("records")')
+    numbered = enumerate(records, start=1)
+    while taken := list(islice(numbered, _BATCH_RECORDS)):
+        yield [_as_line(number, record) for number, record in taken if not _is_empty_line(record)]
+
+
+def _is_empty_line(record: Record) -> bool:
+    return isinstance(record, str | bytes) and not record.strip()
+
+
+def _as_line(number: int, record: Record) -> Line | Refused:
+    try:
+        if isinstance(record, str):
+            return Line(number, record.encode())
+        return Line(number, record if isinstance(record, bytes) else to_json(record, fallback=_as_plain_value))
+    except (PydanticSerializationError, ValueError) as error:
+        return Refused(number, f"cannot be written as JSON: {error}")
+
+
+def _as_plain_value(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value)  # NumPy's numbers and arrays

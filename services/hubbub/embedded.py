@@ -1,0 +1,125 @@
+"""The embedded driver: calls the stages in order, in one process, a batch at a time."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from hubbub.encoder.stage import add_vectors
+from hubbub.errors import RefusedRecordError
+from hubbub.events.chat import ThreadAssignment
+from hubbub.events.codecs import JSON
+from hubbub.events.internal import CleanMessage, CleanQuery, Source, SourceStatus
+from hubbub.events.skills import SkillAlert
+from hubbub.formats.jsonl import Batch, Refused
+from hubbub.ingest.stage import Dropped, Ingest
+from hubbub.models.loading import load_encoder, load_nsp
+from hubbub.models.protocols import SentenceEncoder
+from hubbub.settings import Settings
+from hubbub.threader.stage import Refusal, Threader
+
+if TYPE_CHECKING:
+    from hubbub.miner.stage import Miner
+
+RecordT = TypeVar("RecordT")
+
+
+class Placed(NamedTuple):
+    message: CleanMessage
+    assignment: ThreadAssignment
+
+
+class _Pipeline:
+    """Models are loaded for the first usable record, so that the wrong file fails before any download."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._ingest = Ingest(settings)
+
+    @cached_property
+    def _encoder(self) -> SentenceEncoder:
+        return load_encoder(self._settings)
+
+
+class ChatPipeline(_Pipeline):
+    def process(self, batch: Batch) -> list[Placed | Refused]:
+        """One result for each line, in input order, and none for a change of sensitivity."""
+        ingested = _ingest_each(self._ingest.chat, batch)
+        records = [record for record in ingested if not isinstance(record, Refused)]
+        if records:
+            add_vectors(records, self._encoder)
+        answers = iter(self._threader.process_each(records) if records else [])
+        results: list[Placed | Refused] = []
+        for record in ingested:
+            if isinstance(record, Refused):
+                results.append(record)
+                continue
+            for answer in next(answers):
+                if isinstance(answer, ThreadAssignment) and isinstance(record, CleanMessage):
+                    results.append(Placed(record, answer))
+                elif isinstance(answer, Refusal):
+                    results.append(Refused(record.source.offset, answer.reason))
+        return results
+
+    @cached_property
+    def _threader(self) -> Threader:
+        return Threader(self._settings, lambda: load_nsp(self._settings))
+
+
+class QueryPipeline(_Pipeline):
+    def __init__(self, settings: Settings, *, keep_assignments: bool = False) -> None:
+        super().__init__(settings)
+        self.counts = dict.fromkeys(["handled", "unhandled", "noise", "ignored"], 0)
+        self._keep_assignments = keep_assignments
+        self._dropped_ids: list[str] = []
+
+    def process(self, batch: Batch) -> list[SkillAlert | Refused]:
+        """The batch's refused lines, then the alerts that it raised."""
+        refused: list[SkillAlert | Refused] = []
+        queries: list[CleanQuery] = []
+        for record in _ingest_each(self._ingest.query, batch):
+            if isinstance(record, Refused):
+                refused.append(record)
+            elif isinstance(record, Dropped):
+                self.counts[record.reason] += 1
+                if self._keep_assignments:
+                    self._dropped_ids.append(record.id)
+            else:
+                self.counts["handled" if record.handled else "unhandled"] += 1
+                queries.append(record)
+        if not queries:
+            return refused
+        add_vectors(queries, self._encoder)
+        return [*refused, *self._miner.process(queries)]
+
+    def finish(self) -> list[SkillAlert]:
+        """Close the last window."""
+        return self._miner.process([SourceStatus(0, 1, idle=True)]) if self._has_mined else []
+
+    def assignments(self) -> Iterator[tuple[str, str | None]]:
+        """Each unhandled query's id and final cluster, then the dropped queries, which have none."""
+        if self._has_mined:
+            yield from self._miner.assignments()
+        yield from ((query_id, None) for query_id in self._dropped_ids)
+
+    @property
+    def _has_mined(self) -> bool:
+        return self.counts["handled"] + self.counts["unhandled"] > 0
+
+    @cached_property
+    def _miner(self) -> "Miner":
+        from hubbub.miner.stage import Miner  # brings in SciPy, which threading does not need
+
+        return Miner(self._settings, self._encoder, keep_assignments=self._keep_assignments)
+
+
+def _ingest_each(ingest: Callable[[bytes, Source, str], RecordT], batch: Batch) -> list[RecordT | Refused]:
+    records: list[RecordT | Refused] = []
+    for line in batch:
+        if isinstance(line, Refused):
+            records.append(line)
+            continue
+        try:
+            records.append(ingest(line.value, Source(0, line.number), JSON))
+        except RefusedRecordError as error:
+            records.append(Refused(line.number, str(error)))
+    return records
