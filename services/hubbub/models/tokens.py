@@ -1,0 +1,61 @@
+"""Texts and pairs to token ids, truncated as transformers does it, at a cost that the token limit bounds."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tokenizers import Tokenizer
+
+from hubbub.models.compiled import TOKENIZER_FILE, Manifest
+
+_CHARACTERS_PER_TOKEN = 8  # more than nearly any text has, so one look at a long text's start is usually enough
+_SPARE_TOKENS = 100  # a cut word may split differently, into at most this many pieces
+
+
+class Tokens(NamedTuple):
+    ids: list[int]
+    types: list[int] | None = None  # all zero
+
+
+class Tokeniser:
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # its own pool would ignore `model_threads`
+        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+        self._max_tokens = manifest.max_tokens
+        self._lower_case = manifest.lower_case
+
+    def texts(self, texts: Sequence[str]) -> list[Tokens]:
+        limit = self._max_tokens
+        encodings = self._tokenizer.encode_batch_fast([self._prepare(text) for text in texts])
+        rows = (encoding.ids for encoding in encodings)
+        return [Tokens(ids if len(ids) <= limit else ids[: limit - 1] + ids[-1:]) for ids in rows]
+
+    def pairs(self, pairs: Sequence[tuple[str, str]]) -> list[Tokens]:
+        prepared = [(self._prepare(earlier), self._prepare(later)) for earlier, later in pairs]
+        return [
+            self._truncate_pair(encoding.ids, encoding.type_ids, encoding.sequence_ids)
+            for encoding in self._tokenizer.encode_batch_fast(prepared)
+        ]
+
+    def _prepare(self, text: str) -> str:
+        """Drop the part of a long text that truncation would drop anyway."""
+        size = self._max_tokens * _CHARACTERS_PER_TOKEN
+        while size < len(text):
+            if len(self._tokenizer.encode_batch_fast([text[:size]])[0]) > self._max_tokens + _SPARE_TOKENS:
+                text = text[:size]
+            size *= 4
+        return text.lower() if self._lower_case else text
+
+    def _truncate_pair(self, ids: list[int], types: list[int], sides: list[int | None]) -> Tokens:
+        """The longer text gives way first. `sides` says which text a token is from; None for a special one."""
+        if len(ids) <= self._max_tokens:
+            return Tokens(ids, types)
+        room = self._max_tokens - sides.count(None)
+        sizes = [sides.count(0), sides.count(1)]
+        shorter = int(sizes[1] < sizes[0])
+        sizes[shorter] = min(sizes[shorter], room // 2)
+        sizes[1 - shorter] = room - sizes[shorter]
+        ends = {side: sides.index(side) + sizes[side] for side in (0, 1) if side in sides}
+        kept = [index for index, side in enumerate(sides) if side is None or index < ends[side]]
+        return Tokens([ids[index] for index in kept], [types[index] for index in kept])
