@@ -1,0 +1,1 @@
+"""Finds missing skills, missed phrasings and bursts in an assistant's queries."""

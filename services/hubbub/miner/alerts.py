@@ -1,0 +1,173 @@
+"""Decides which findings are worth an alert, once each, and words them."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hubbub.events.fields import from_epoch_ms
+from hubbub.events.skills import AlertKind, Example, SkillAlert
+from hubbub.miner import wording
+from hubbub.miner.bursts import find_bursts
+from hubbub.miner.clock import DAY_MS, HOUR_MS
+from hubbub.miner.heard import Heard, digest
+from hubbub.miner.known import KnownSkill, KnownSkills
+from hubbub.miner.lineage import Cluster
+from hubbub.miner.micro import MicroCluster, MicroClusters, count_users
+from hubbub.miner.survey import Group
+from hubbub.settings.miner import MinerSettings
+
+_SKILL_BURST_HOURS = (1, 2, 4, 8)
+_MIN_WORDINGS = 3
+_REPEATS_THAT_COUNT = 3
+
+
+def cluster_id(pool_key: int, number: int) -> str:
+    return f"c{digest(pool_key, number) >> 15:012x}"
+
+
+@dataclass
+class Reporter:
+    """Raises one pool's alerts at one moment."""
+
+    app: str
+    lang: str | None
+    pool_key: int
+    now_ms: int | None
+    model: str
+    settings: MinerSettings
+    micro: MicroClusters
+    known: KnownSkills
+
+    def needs(self, groups: list[Group], clusters: list[Cluster]) -> list[SkillAlert]:
+        """New skills and uncovered phrasings."""
+        alerts = []
+        for group, cluster in zip(groups, clusters, strict=True):
+            core = [self.micro.items[row] for row in group.core]
+            if cluster.alerted or not group.sound or not self._is_enough(core):
+                continue
+            if sum(item.reported for item in core) > 0.25 * len(core):
+                continue
+            members = [self.micro.items[row] for row in group.rows]
+            kind: AlertKind = "new_skill" if group.skill is None else "uncovered_phrasing"
+            queries = sum(item.queries for item in members)
+            alert = self._alert(
+                kind, cluster, group.skill, _exemplars(core), queries, count_users(members), group.stability
+            )
+            if alert is not None:
+                alerts.append(alert)
+                cluster.alerted, cluster.alerted_ms = True, self.now_ms
+                for item in core:
+                    item.reported = True
+        return alerts
+
+    def cluster_bursts(self, groups: list[Group], clusters: list[Cluster]) -> list[SkillAlert]:
+        """Bursts of clusters that were reported a day or more ago; the rise of a younger one is that same finding."""
+        if self.now_ms is None:
+            return []
+        alerts = []
+        window_ms = self.settings.window_hours * HOUR_MS
+        traffic = self.micro.activity.sum(axis=0)
+        watched = [(g, c, c.alerted_ms) for g, c in zip(groups, clusters, strict=True) if c.alerted_ms is not None]
+        for group, cluster, alerted_ms in watched:
+            windows = max(self.now_ms // window_ms - alerted_ms // window_ms, 0) + 1
+            counts = self.micro.activity[group.rows, :windows].sum(axis=0, keepdims=True)
+            step_hours = self.settings.window_hours
+            for burst in find_bursts(counts, traffic[:windows], step_hours, (1,), self.settings, len(watched)):
+                since_ms = self.now_ms // window_ms * window_ms
+                heard = self._since(_exemplars([self.micro.items[row] for row in group.rows]), since_ms)
+                # One stuck device swells a single micro-cluster, which keeps only a few exemplars.
+                spread = np.minimum(
+                    self.micro.activity[group.rows, 0], [_voices(self.micro.items[row]) for row in group.rows]
+                ).sum()
+                if spread >= burst.queries / 2 and self._starts_burst(cluster, heard):
+                    users = _count_named(heard)
+                    alerts.append(
+                        self._alert("burst", cluster, group.skill, heard, burst.queries, users, group.stability)
+                    )
+        return [alert for alert in alerts if alert is not None]
+
+    def skill_bursts(self) -> list[SkillAlert]:
+        if self.now_ms is None or not self.known.skills:
+            return []
+        alerts = []
+        names, counts = list(self.known.skills), self.known.hourly()
+        for burst in find_bursts(counts, self.known.traffic, 1, _SKILL_BURST_HOURS, self.settings, len(names)):
+            skill = self.known.skills[names[burst.series]]
+            heard = self._since(skill.recent[::-1], (self.now_ms // HOUR_MS + 1 - burst.steps) * HOUR_MS)
+            if self._starts_burst(skill, heard):
+                users = round(_count_named(heard) * max(burst.queries / len(heard), 1))
+                excess = 1 - burst.usual / burst.queries
+                alerts.append(self._alert("burst", None, names[burst.series], heard, burst.queries, users, excess))
+        return [alert for alert in alerts if alert is not None]
+
+    def _since(self, heard: list[Heard], since_ms: int) -> list[Heard]:
+        return [each for each in heard if each.ts_ms is not None and since_ms <= each.ts_ms <= (self.now_ms or 0)]
+
+    def _starts_burst(self, series: KnownSkill | Cluster, heard: list[Heard]) -> bool:
+        """Whether many people are behind it, and the series has been calm for a day."""
+        voices = Counter(each.user or each.normalised for each in heard)
+        if len(heard) < wording.MIN_EXAMPLES or len(voices) < self.settings.min_users:
+            return False
+        if self.settings.min_users > 1 and max(voices.values()) > len(heard) / 2:
+            return False
+        last_ms, series.burst_ms = series.burst_ms, self.now_ms
+        return last_ms is None or abs((self.now_ms or 0) - last_ms) > DAY_MS
+
+    def _is_enough(self, core: list[MicroCluster]) -> bool:
+        if len(core) < _MIN_WORDINGS or sum(map(_voices, core)) < self.settings.min_queries:
+            return False
+        return count_users(core) + sum(item.anonymous for item in core) >= self.settings.min_users
+
+    @cached_property
+    def _vocabulary(self) -> wording.Vocabulary:
+        handled = [each.text for skill in self.known.skills.values() for each in skill.sample]
+        return wording.Vocabulary([item.exemplars[0].normalised for item in self.micro.items] + handled)
+
+    def _alert(
+        self,
+        kind: AlertKind,
+        cluster: Cluster | None,
+        skill: str | None,
+        heard: list[Heard],
+        queries: int,
+        users: int,
+        stability: float,
+    ) -> SkillAlert | None:
+        heard = [each for each in heard if each.ts_ms is None or self.now_ms is None or each.ts_ms <= self.now_ms]
+        examples = wording.varied(heard)
+        if len(examples) < wording.MIN_EXAMPLES:
+            return None
+        keywords = self._vocabulary.keywords(list(dict.fromkeys(each.normalised for each in heard)))
+        number = None if cluster is None else cluster.number
+        return SkillAlert(
+            id=f"a{digest(self.pool_key, kind, number, skill, self.now_ms):016x}",
+            kind=kind,
+            app=self.app,
+            lang=self.lang,
+            cluster_id=None if number is None else cluster_id(self.pool_key, number),
+            skill=skill,
+            label=wording.label(examples, keywords),
+            keywords=keywords,
+            examples=[Example(id=each.id, text=each.text) for each in examples],
+            queries=queries,
+            users=users,
+            stability=round(min(max(stability, 0), 1), 3),
+            ts=from_epoch_ms(self.now_ms),
+            model=self.model,
+        )
+
+
+def _voices(item: MicroCluster) -> int:
+    """How many queries it counts for: one user's, or nameless, repeats of a wording soon stop counting."""
+    return count_users([item]) + min(item.anonymous, _REPEATS_THAT_COUNT)
+
+
+def _count_named(heard: list[Heard]) -> int:
+    return len({each.user for each in heard} - {None})
+
+
+def _exemplars(items: list[MicroCluster]) -> list[Heard]:
+    """Every micro-cluster's first exemplar, then the others."""
+    return [item.exemplars[0] for item in items] + [each for item in items for each in item.exemplars[1:]]

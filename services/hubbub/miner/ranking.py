@@ -1,0 +1,10 @@
+"""The order in which people should read alerts."""
+
+from collections.abc import Iterable
+
+from hubbub.events.skills import SkillAlert
+
+
+def rank_alerts(alerts: Iterable[SkillAlert]) -> list[SkillAlert]:
+    """Most people affected first (queries, where users are not named), discounted by how unsure the cluster is."""
+    return sorted(alerts, key=lambda alert: (-(alert.users or alert.queries) * alert.stability, alert.id))
