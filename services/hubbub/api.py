@@ -1,6 +1,7 @@
 """The Python API, over the same pipelines as the commands. `hubbub` exports its names."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -42,7 +43,8 @@ def threads(messages: Records, *, on_refused: OnRefused | None = None, **setting
     An iterable is read a batch ahead; for messages that are still arriving, use LiveChat.
     """
     chosen = Settings(**settings)
-    results = _results(ChatPipeline(chosen).process, messages, chosen, on_refused)
+    pipeline = ChatPipeline(chosen)
+    results = _results(pipeline.process, pipeline.notices, messages, chosen, on_refused)
     return (placed.assignment for placed in results)
 
 
@@ -54,7 +56,7 @@ def skills(
 
     chosen = Settings(**settings)
     pipeline = QueryPipeline(chosen, keep_assignments=assignments)
-    alerts = [*_results(pipeline.process, queries, chosen, on_refused), *pipeline.finish()]
+    alerts = [*_results(pipeline.process, pipeline.notices, queries, chosen, on_refused), *pipeline.finish()]
     return SkillReport(list(rank_alerts(alerts)), list(pipeline.assignments()) if assignments else [])
 
 
@@ -66,7 +68,7 @@ class LiveChat:
         self._count = 0
 
     def add(self, message: Record) -> ThreadAssignment | None:
-        """The message's place, or None for a change of sensitivity. After RefusedRecordError the chat can go on."""
+        """The message's place; None for a change of sensitivity or an exact repeat. Raises RefusedRecordError."""
         self._count += 1
         for result in self._pipeline.process([_as_line(self._count, message)]):
             if isinstance(result, Refused):
@@ -77,6 +79,7 @@ class LiveChat:
 
 def _results(
     process: Callable[[Batch], list[ResultT | Refused]],
+    notices: Callable[[], Iterable[str]],
     records: Records,
     settings: Settings,
     on_refused: OnRefused | None,
@@ -89,6 +92,8 @@ def _results(
                 raise RefusedRecordError(str(result))
             else:
                 on_refused(result)
+    for notice in notices():
+        warnings.warn(notice, stacklevel=3)
 
 
 def _batches(records: Records, settings: Settings) -> Iterator[Batch]:

@@ -28,12 +28,41 @@ class Placed(NamedTuple):
     assignment: ThreadAssignment
 
 
+class _TimeOrder:
+    """Notices an export that runs backward, which is otherwise valid and would give poor answers without a word."""
+
+    def __init__(self) -> None:
+        self._last_ms: int | None = None
+        self._forward_steps = self._backward_steps = 0
+
+    def observe(self, ts_ms: int | None) -> None:
+        if ts_ms is None:
+            return
+        if self._last_ms is not None:
+            self._forward_steps += ts_ms > self._last_ms
+            self._backward_steps += ts_ms < self._last_ms
+        self._last_ms = ts_ms
+
+    @property
+    def is_newest_first(self) -> bool:
+        return self._backward_steps > 3 * (self._forward_steps + 1)
+
+
 class _Pipeline:
     """Models are loaded for the first usable record, so that the wrong file fails before any download."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._ingest = Ingest(settings)
+        self._order = _TimeOrder()
+        self._repeats = 0
+
+    def notices(self) -> Iterator[str]:
+        """What the user should know about the input so far, although no line of it was at fault."""
+        if self._order.is_newest_first:
+            yield "the input runs newest first, but is read as oldest first; reverse it, for example with `tac`"
+        if self._repeats:
+            yield f"records left out because their id had come before: {self._repeats:,}"
 
     @cached_property
     def _encoder(self) -> SentenceEncoder:
@@ -42,7 +71,7 @@ class _Pipeline:
 
 class ChatPipeline(_Pipeline):
     def process(self, batch: Batch) -> list[Placed | Refused]:
-        """One result for each line, in input order, and none for a change of sensitivity."""
+        """One result for each line, in input order, but none for a change of sensitivity or an exact repeat."""
         ingested = _ingest_each(self._ingest.chat, batch)
         records = [record for record in ingested if not isinstance(record, Refused)]
         if records:
@@ -55,14 +84,17 @@ class ChatPipeline(_Pipeline):
                 continue
             for answer in next(answers):
                 if isinstance(answer, ThreadAssignment) and isinstance(record, CleanMessage):
+                    self._order.observe(record.ts_ms)
                     results.append(Placed(record, answer))
                 elif isinstance(answer, Refusal):
                     results.append(Refused(record.source.offset, answer.reason))
+        if records:
+            self._repeats = self._threader.repeats
         return results
 
     @cached_property
     def _threader(self) -> Threader:
-        return Threader(self._settings, lambda: load_nsp(self._settings))
+        return Threader(self._settings, lambda: load_nsp(self._settings), lambda: self._encoder)
 
 
 class QueryPipeline(_Pipeline):
@@ -85,11 +117,14 @@ class QueryPipeline(_Pipeline):
                     self._dropped_ids.append(record.id)
             else:
                 self.counts["handled" if record.handled else "unhandled"] += 1
+                self._order.observe(record.ts_ms)
                 queries.append(record)
         if not queries:
             return refused
         add_vectors(queries, self._encoder)
-        return [*refused, *self._miner.process(queries)]
+        alerts = self._miner.process(queries)
+        self._repeats = self._miner.counts["repeated"]
+        return [*refused, *alerts]
 
     def finish(self) -> list[SkillAlert]:
         """Close the last window."""

@@ -43,6 +43,10 @@ class InputFile:
         if self._refused >= self._lines:
             raise HubbubError(f"no line of {self._name} is usable; it should hold one JSON object a line, in UTF-8")
 
+    def warn(self, notices: Iterable[str]) -> None:
+        for notice in notices:
+            click.echo(f"{self._name}: warning: {notice}", err=True)
+
     def exit_if_any_refused(self) -> None:
         if self._refused:
             sys.stdout.flush()

@@ -63,6 +63,7 @@ def skills(file: str, as_json: bool, assignments: Path | None, lang: str | None)
         from hubbub.miner.ranking import rank_alerts
 
         show_alerts(rank_alerts(alerts), pipeline.counts)
+    source.warn(pipeline.notices())
     source.exit_if_any_refused()
 
 

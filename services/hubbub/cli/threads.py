@@ -35,7 +35,8 @@ def threads(file: str, as_json: bool, sensitivity: float | None, lang: str | Non
     from hubbub.embedded import ChatPipeline
 
     source = InputFile(file, settings.max_record_bytes)
-    batches = source.through(ChatPipeline(settings).process)
+    pipeline = ChatPipeline(settings)
+    batches = source.through(pipeline.process)
     if as_json:
         for batch in batches:
             write_json_lines(placed.assignment for placed in batch)
@@ -44,4 +45,5 @@ def threads(file: str, as_json: bool, sensitivity: float | None, lang: str | Non
 
         show = show_timeline if (source.live if timeline is None else timeline) else show_grouped
         show(placed for batch in batches for placed in batch)
+    source.warn(pipeline.notices())
     source.exit_if_any_refused()
