@@ -3,7 +3,7 @@
 PYTHON ?= $(firstword $(foreach name,python3.11 python3.12 python3.13 python3,\
 	$(shell $(name) -c 'import sys; sys.version_info >= (3, 11) and print("$(name)")' 2>/dev/null)))
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt \
+INSTALL := @$(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt \
 	--build-constraints constraints.txt
 
 .PHONY: install demo test lint generate pins
@@ -44,6 +44,7 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
 
 .venv/.plain: pyproject.toml constraints.txt | $(BIN)/uv
+	@echo "Installing Hubbub into .venv"
 	$(INSTALL) --editable .
 	@touch $@
 
