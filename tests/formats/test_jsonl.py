@@ -53,6 +53,11 @@ def test_utf_16_is_named(read):
         read(CLEAN.decode().encode("utf-16"))
 
 
+def test_a_json_array_is_named(read):
+    with pytest.raises(HubbubError, match="one JSON array"):
+        read(b"[\n{},\n{}\n]")
+
+
 def test_a_truncated_gzip_gives_its_whole_lines_and_says_where_it_ends(read):
     rows = [random.Random(seed).randbytes(20).hex().encode() for seed in range(2000)]
     *lines, last = read(gzip.compress(b"\n".join(rows))[:30_000])

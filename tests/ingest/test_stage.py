@@ -129,6 +129,7 @@ def test_the_longest_text_fits_a_record_even_as_escaped_emoji():
         ({"skill": "alarm", "confidence": "0.8"}, True, "alarm"),
         ({"skill": "NLU_Fallback", "confidence": 1}, False, None),
         ({"skill": "default fallback intent"}, False, None),
+        ({"skill": "ｆａｌｌｂａｃｋ"}, False, None),
         ({"skill": "None"}, False, None),
         ({"skill": "alarm", "outcome": "UNHANDLED"}, False, None),
         ({"skill": "alarm", "confidence": 0.1, "outcome": "handled"}, True, "alarm"),

@@ -57,5 +57,10 @@ def test_short_is_not_noise(text):
     assert not is_noise(normalise(text))
 
 
+@pytest.mark.parametrize("text", ["what’s\xa0up", "\x1b[1;32mwhat's up\x1b[0m\x00", "ｗｈａｔ＇ｓ\tup"])
+def test_spellings_of_one_text(text):
+    assert normalise(text) == "what's up"
+
+
 def test_normalised_text_is_bounded_although_nfkc_expands():
     assert len(normalise("ﷺ" * 40_000)) == MAX_NORMALISED_CHARS

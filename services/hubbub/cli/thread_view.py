@@ -17,6 +17,7 @@ _MAX_AUTHOR_COLUMNS = 16
 _TIMELINE_AUTHOR_COLUMNS = 10
 # Past these, what is held gets printed, and the threads that have been quiet longest lose their numbers.
 _MAX_HELD_MESSAGES = 20_000
+_MAX_HELD_CHARS = 10_000_000
 _MAX_NUMBERED_THREADS = 50_000
 
 
@@ -65,8 +66,8 @@ def show_grouped(results: Iterable[Placed]) -> None:
     """Print thread by thread. A long input comes in parts, and a thread that spans two says that it continues."""
     page, numbers = Page(), _Numbers()
     rooms: dict[str, dict[int, _HeldThread]] = {}
-    message_count = last_printed_number = 0
-    for position, placed in enumerate(results, start=1):
+    message_count = last_printed_number = held_messages = held_chars = 0
+    for placed in results:
         number, assignment = numbers.of(placed), placed.assignment
         placed.message.vector = None
         thread = rooms.setdefault(assignment.room, {}).setdefault(number, _HeldThread(number <= last_printed_number))
@@ -74,9 +75,11 @@ def show_grouped(results: Iterable[Placed]) -> None:
             placed = placed._replace(assignment=assignment.model_copy(update={"ts": earlier.assignment.ts}))
         thread.messages[assignment.id] = placed
         message_count += assignment.op == "create"
-        if position % _MAX_HELD_MESSAGES == 0:
+        held_messages += 1
+        held_chars += len(placed.message.text)
+        if held_messages >= _MAX_HELD_MESSAGES or held_chars >= _MAX_HELD_CHARS:
             _print_rooms(page, rooms)
-            rooms, last_printed_number = {}, numbers.count
+            rooms, last_printed_number, held_messages, held_chars = {}, numbers.count, 0, 0
     _print_rooms(page, rooms)
     page.print(Text(f"{counted(message_count, 'message')} in {counted(numbers.count, 'thread')}", "dim"))
 

@@ -96,7 +96,7 @@ def _parse_json(payload: bytes) -> dict[str, Any]:
     except ValueError as error:
         raise RefusedRecordError(_why_not_json(payload, str(error))) from None
     if not isinstance(fields, dict):
-        raise RefusedRecordError("not a JSON object")
+        raise RefusedRecordError("not a JSON object" + (", but an array" if isinstance(fields, list) else ""))
     return fields
 
 

@@ -93,6 +93,8 @@ class _LineSplitter:
             if len(content) < len(piece):
                 # Any line may start with a byte order mark, once files are joined.
                 if self._start and (value := self._start.removeprefix(codecs.BOM_UTF8).strip()):
+                    if self.number == 1 and value == b"[":
+                        raise HubbubError("the file is one JSON array, not JSON Lines; `jq -c '.[]'` converts it")
                     yield Line(self.number, value)
                 self._start = b""
                 self.number += 1

@@ -127,4 +127,4 @@ def _event_time_ms(ts: datetime | None, record_ts_ms: int | None) -> int | None:
 
 @lru_cache(maxsize=4096)
 def _folded(label: str) -> str:
-    return "".join(filter(str.isalnum, label.casefold()))
+    return "".join(filter(str.isalnum, normalise(label).casefold()))

@@ -9,8 +9,9 @@ MAX_NORMALISED_CHARS = 4000
 
 _BARE_JAMO = r"\u3131-\u318e\uffa0-\uffdc"
 # NFKC would turn the ㅋㅋ of laughter into letters that fuse with their neighbours.
-_SPACE_LIKE = regex.compile(rf"[\p{{Cc}}{_BARE_JAMO}]")
+_SPACE_LIKE = regex.compile(rf"\x1b\[[\d;]{{0,20}}m|[\p{{Cc}}{_BARE_JAMO}]")
 _INVISIBLE = regex.compile(r"[\p{Cf}--[\u200c\u200d]]", regex.V1)  # the two joiners are part of spelling
+_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")  # phones type the curly ones
 _NOT_CONTENT = regex.compile(rf"[[^\p{{L}}\p{{M}}\p{{N}}]{_BARE_JAMO}\p{{Variation_Selector}}\u20e3]+", regex.V1)
 _EMOJI_CODE = regex.compile(r"<a?:\w{1,64}:\d{1,20}>|(?<![\w:]):[a-z0-9_+-]{1,64}:(?::[a-z0-9_+-]{1,64}:)*(?!\w)")
 _PLACEHOLDER = regex.compile(
@@ -29,10 +30,11 @@ _HESITATION = regex.compile(r"(?:u++[hm]++|h++m++|erm?|ah++|[음어嗯呃啊])++
 
 
 def normalise(text: str) -> str:
-    """NFKC with single spaces, and without control codes, invisible characters or bare jamo. Case is kept."""
+    """NFKC with single spaces and straight quotes, without control codes, invisible characters or bare jamo."""
     text = text[:MAX_NORMALISED_CHARS]
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", _SPACE_LIKE.sub(" ", text)))
+        text = text.translate(_STRAIGHT_QUOTES)
     return " ".join(text.split())[:MAX_NORMALISED_CHARS]
 
 
