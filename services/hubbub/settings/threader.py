@@ -1,5 +1,7 @@
 """Settings of the threader."""
 
+from pathlib import Path
+
 from pydantic import Field
 
 from hubbub.settings.base import SettingsGroup
@@ -11,3 +13,12 @@ class ThreaderSettings(SettingsGroup):
 
     include_text: bool = True
     """Whether thread results carry text, emotion and titles."""
+
+    ranker: Path | None = None
+    """A ranker written by `hubbub train threads`, to use in place of the shipped one."""
+
+    nsp_budget: float = Field(0.0, ge=0, le=1)
+    """The largest share of a room's messages whose close calls go to the next-sentence model."""
+
+    max_rooms: int = Field(20_000, ge=1)
+    """How many rooms a partition or a file keeps in memory; past it, the least recently active is freed."""

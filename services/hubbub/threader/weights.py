@@ -1,0 +1,66 @@
+"""The file that holds a trained ranker."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from hubbub import models
+from hubbub.errors import HubbubError
+
+FORMAT_VERSION = 1
+SHIPPED_FOLDER = Path(models.__file__).parent / "weights"
+ENGLISH, MULTILINGUAL = SHIPPED_FOLDER / "ranker-en.safetensors", SHIPPED_FOLDER / "ranker-multilingual.safetensors"
+
+
+@dataclass(frozen=True)
+class Calibration:
+    start_bias: float = 0.0
+    """Added to the logit of starting a thread."""
+    confidence_slope: float = 1.0
+    confidence_intercept: float = 0.0
+    """With the slope, maps the log odds of the chosen thread to those of its being right."""
+    nsp_weight: float = 0.0
+    nsp_offset: float = 0.0
+    """A close call's candidate gains weight * (the pair's NSP log odds + offset)."""
+
+
+@dataclass(frozen=True)
+class RankerWeights:
+    tensors: dict[str, NDArray[np.float32]]
+    """Each with a leading axis over the members of the ensemble."""
+    encoder: str
+    """The encoder whose vectors it learned to read."""
+    calibration: Calibration = field(default_factory=Calibration)
+
+    def save(self, path: Path) -> None:
+        about = {"version": FORMAT_VERSION, "encoder": self.encoder, "calibration": asdict(self.calibration)}
+        halves = {name: np.ascontiguousarray(tensor, dtype=np.float16) for name, tensor in self.tensors.items()}
+        unfinished = path.with_name(f"{path.name}.part")
+        unfinished.write_bytes(save(halves, metadata={"hubbub_ranker": json.dumps(about)}))
+        unfinished.replace(path)
+
+    @classmethod
+    def load(cls, path: Path) -> "RankerWeights":
+        try:
+            with safe_open(path, framework="numpy") as file:  # type: ignore[no-untyped-call]
+                described = (file.metadata() or {}).get("hubbub_ranker")
+                tensors = {name: file.get_tensor(name).astype(np.float32) for name in file.keys()}  # noqa: SIM118
+        except (OSError, SafetensorError) as error:
+            raise HubbubError(f"cannot read the ranker {path}: {error}") from error
+        if described is None:
+            raise HubbubError(f"{path} is not a ranker; `hubbub train threads` writes one")
+        about = json.loads(described)
+        if about["version"] > FORMAT_VERSION:
+            raise HubbubError(f"the ranker {path} has format {about['version']}, which needs a newer Hubbub")
+        return cls(tensors, about["encoder"], Calibration(**about["calibration"]))
+
+
+def shipped_for(encoder: str) -> RankerWeights:
+    """The ranker trained for `encoder`. For any other the multilingual one serves, reading similarities only."""
+    english = RankerWeights.load(ENGLISH)
+    return english if english.encoder == encoder else RankerWeights.load(MULTILINGUAL)

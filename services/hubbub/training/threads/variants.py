@@ -1,0 +1,115 @@
+"""Rewrites labelled IRC logs to look like other chats, so that the ranker does not learn one channel's habits."""
+
+import math
+from collections import defaultdict
+from dataclasses import replace
+from random import Random
+from typing import Any
+
+import regex
+
+from hubbub.ingest.text import is_filler, normalise
+from hubbub.training.threads.labelled import Chat, Labelled
+
+_MINUTE_MS = 60_000
+_LEADING_NAME = regex.compile(r"\s*@?([^\s:,]+)\s*[:,]?\s*")
+_NAME = regex.compile(r"[^\s:,.!?@]+")
+
+
+def _changed(item: Labelled, **fields: Any) -> Labelled:
+    return item._replace(message=replace(item.message, **fields))
+
+
+def _log_uniform(random: Random, low: float, high: float) -> float:
+    return math.exp(random.uniform(math.log(low), math.log(high)))
+
+
+def without_leading_nicks(chat: Chat, random: Random | None = None, share: float = 1.0) -> Chat:
+    """Take the name of any of the room's people off the front of messages, which then need encoding again."""
+    names = {item.message.author.casefold() for item in chat}
+    rewritten = []
+    for item in chat:
+        message = item.message
+        found = _LEADING_NAME.match(message.text) if message.kind == "text" else None
+        if found and found[1].casefold() in names and (random is None or random.random() < share):
+            text = message.text[found.end() :]
+            item = _changed(
+                item, text=text, normalised="" if is_filler(text) else normalise(text), vector=None, model=""
+            )
+        rewritten.append(item)
+    return rewritten
+
+
+def with_seconds(chat: Chat, random: Random) -> Chat:
+    """Spread each minute's messages over that minute, in order."""
+    times_ms = sorted((item.message.ts_ms or 0) + random.randrange(_MINUTE_MS) for item in chat)
+    return [_changed(item, ts_ms=ts_ms) for item, ts_ms in zip(chat, times_ms, strict=True)]
+
+
+def to_the_minute(chat: Chat) -> Chat:
+    return [_changed(item, ts_ms=(item.message.ts_ms or 0) // _MINUTE_MS * _MINUTE_MS) for item in chat]
+
+
+def without_times(chat: Chat) -> Chat:
+    return [_changed(item, ts_ms=None) for item in chat]
+
+
+def spread_out(chat: Chat, random: Random) -> Chat:
+    """A quieter, slower room: threads start further apart and run slower, and now and then an answer takes hours."""
+    spread, stretch = _log_uniform(random, 1, 40), _log_uniform(random, 1, 8) if random.random() < 0.5 else 1
+    pause_share = random.choice([0, 0.01, 0.04])
+    last: dict[str, tuple[int, float]] = {}
+    first_ms = chat[0].message.ts_ms or 0
+    moved = []
+    for item in chat:
+        if item.thread is None or item.message.kind == "system":
+            continue
+        ts_ms = item.message.ts_ms or 0
+        if item.thread in last:
+            before_ms, moved_ms = last[item.thread]
+            gap_ms = (ts_ms - before_ms) * stretch
+            if random.random() < pause_share:
+                gap_ms += _log_uniform(random, 10, 360) * _MINUTE_MS
+            moved_ms += min(gap_ms, 600 * _MINUTE_MS)
+        else:
+            moved_ms = first_ms + (ts_ms - first_ms) * spread * stretch
+        last[item.thread] = ts_ms, moved_ms
+        moved.append(_changed(item, ts_ms=int(moved_ms)))
+    return sorted(moved, key=lambda item: item.message.ts_ms or 0)
+
+
+def among_regulars(chat: Chat, random: Random) -> Chat:
+    """A small community, in which the same few people both ask and answer. Vectors are kept as they are."""
+    threads_of: dict[str, set[str | None]] = defaultdict(set)
+    for item in chat:
+        threads_of[item.message.author].add(item.thread)
+    people = list(threads_of)
+    regulars = random.sample(people, min(len(people), random.randint(6, 24)))
+    taken = {name: set(threads_of[name]) for name in regulars}
+    renamed = {name: name for name in regulars}
+    for name in people:
+        if name not in renamed:  # two people of one thread stay two
+            free = [regular for regular in regulars if not taken[regular] & threads_of[name]]
+            renamed[name] = random.choice(free) if free else name
+            taken.setdefault(renamed[name], set()).update(threads_of[name])
+    in_text = {old.casefold(): new for old, new in renamed.items()}
+    return [
+        _changed(
+            item,
+            author=renamed[item.message.author],
+            text=_NAME.sub(lambda word: in_text.get(word[0].casefold(), word[0]), item.message.text),
+        )
+        for item in chat
+    ]
+
+
+def variant(chat: Chat, random: Random, *, quiet: bool, nickless: bool) -> Chat:
+    if nickless:
+        chat = without_leading_nicks(chat, random, share=random.choice([1, 1, 0.9, 0.6]))
+    if quiet:
+        chat = spread_out(with_seconds(chat, random), random)
+        if random.random() < 0.7:
+            chat = among_regulars(chat, random)
+        return to_the_minute(chat) if random.random() < 0.5 else chat
+    draw = random.random()
+    return without_times(chat) if draw < 0.04 else with_seconds(chat, random) if draw < 0.2 else chat
