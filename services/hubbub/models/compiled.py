@@ -11,9 +11,10 @@ from typing import Literal
 from hubbub.models.catalog import RELEASES
 from hubbub.models.errors import ModelError
 
-FORMAT_VERSION = 1  # part of each folder's name: raise it with any change to what is compiled
+FORMAT_VERSION = 2  # part of each folder's name: raise it with any change to what is compiled
 
 GRAPH_FILE = "graph.onnx"
+PROBE_FILE = "probe.onnx"
 WORDS_FILE = "words.npy"
 HEAD_FILE = "head.npz"
 TOKENIZER_FILE = "tokenizer.json"

@@ -12,8 +12,9 @@ from hubbub.models.adapters import Adapter, read_adapter
 from hubbub.models.catalog import RELEASES
 from hubbub.models.checkpoint import POSITIONS, WORDS, Checkpoint, Weights, canonical_name, read_checkpoint
 from hubbub.models.errors import ModelError
-from hubbub.models.graph import build_graph
+from hubbub.models.graph import build_graph, build_probe
 from hubbub.models.hub import fetch
+from hubbub.models.vocabulary import write_piece_index
 
 _HEAD = ("classifier.weight", "classifier.bias")
 
@@ -22,6 +23,10 @@ def compile_model(recipe: compiled.Recipe, folder: Path) -> None:
     adapter = read_adapter(recipe.adapter) if recipe.adapter else None
     checkpoint = read_checkpoint(fetch(recipe.model, f"HUBBUB_{recipe.task.upper()}"), recipe.model)
     name = _name(recipe.model, checkpoint.fingerprint)
+    if recipe.model in RELEASES and name != recipe.model:
+        raise ModelError(
+            f"the files of {recipe.model} are incomplete or changed; delete it from the Hugging Face cache and try again"
+        )
     if adapter:
         try:
             _merge(adapter, checkpoint, name)
@@ -33,14 +38,16 @@ def compile_model(recipe: compiled.Recipe, folder: Path) -> None:
         checkpoint.pooling = "mean" if adapter else "cls"
         np.savez(folder / compiled.HEAD_FILE, allow_pickle=False, **head)
     try:
-        (folder / compiled.GRAPH_FILE).write_bytes(build_graph(checkpoint).SerializeToString())
         words = checkpoint.weights[WORDS]
+        if checkpoint.tokenizer.get_vocab_size() > len(words):
+            raise ModelError(f"cannot use the model {recipe.model}: its tokenizer has more tokens than its word table")
+        (folder / compiled.GRAPH_FILE).write_bytes(build_graph(checkpoint).SerializeToString())
     except KeyError as error:
         raise ModelError(f"cannot use the model {recipe.model}: it lacks {error}") from error
-    if checkpoint.tokenizer.get_vocab_size() > len(words):
-        raise ModelError(f"cannot use the model {recipe.model}: its tokenizer has more tokens than its word table")
+    (folder / compiled.PROBE_FILE).write_bytes(build_probe().SerializeToString())
     np.save(folder / compiled.WORDS_FILE, words.astype(np.float16))
     (folder / compiled.TOKENIZER_FILE).write_text(checkpoint.tokenizer.to_str(), encoding="utf-8")
+    write_piece_index(checkpoint.tokenizer, folder)
     sizes = {path.name: path.stat().st_size for path in folder.iterdir()}
     manifest = compiled.Manifest(name, checkpoint.max_tokens, checkpoint.pooling, checkpoint.lower_case, sizes)
     (folder / compiled.MANIFEST_FILE).write_text(json.dumps(asdict(manifest)), encoding="utf-8")

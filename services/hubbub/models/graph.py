@@ -8,7 +8,8 @@ Inputs
     words      float16 [tokens, hidden]  rows of the word table, which stays outside the graph
     positions  int64 [tokens]            index within the text
     types      int64 [tokens]            token type
-    run_sizes  int64 [runs]              tokens in each run
+    run_starts int64 [runs, 1]           each run's first token
+    run_ends   int64 [runs, 1]           the token after its last
     run_shapes int64 [runs, 3]           texts, tokens per text, hidden
 Output
     hidden     float32 [tokens, hidden]  the last layer
@@ -20,11 +21,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from hubbub.models.checkpoint import POSITIONS, TOKEN_TYPES, Checkpoint
+from hubbub.models.smoothing import smoothing_scales
 
 _CONTRIB = "com.microsoft"
+_ZERO_POINT = 128
 _GELU_MINIMUM = 0.17  # no output of GELU lies further below zero
 _GELU_ZERO_POINT = 16  # so nearly all of the 256 levels can go to its positive side
 
@@ -35,9 +38,14 @@ class _Builder:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint
         self.weights = checkpoint.weights
+        self.smoothing = smoothing_scales(checkpoint)
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
         self._numbers = count()
+        self._tokens_axis, self._hidden_axis = self.constant([0], np.int64), self.constant([1], np.int64)
+        token_count = self.op("Shape", "positions")
+        self._zero_points = {level: self.constant(level, np.uint8) for level in (_ZERO_POINT, _GELU_ZERO_POINT)}
+        self._zero_rows = {level: self.op("Expand", zero, token_count) for level, zero in self._zero_points.items()}
 
     def constant(self, value: Any, dtype: Any = np.float32) -> str:
         name = f"constant_{next(self._numbers)}"
@@ -59,8 +67,9 @@ class _Builder:
     def layer(self, hidden: str, name: str) -> str:
         weight = {part: self.weights[f"{name}.{part}.weight"] for part in _DENSE_PARTS}
         bias = {part: self.weights[f"{name}.{part}.bias"] for part in _DENSE_PARTS}
-        quantised = self.quantise(hidden)
-        query, key, value = (self.multiply(quantised, weight[part]) for part in _DENSE_PARTS[:3])
+        smoothing = self.smoothing[f"{name}.attention"]
+        quantised = self.quantise(self.op("Mul", hidden, self.constant(1 / smoothing)))
+        query, key, value = (self.multiply(quantised, weight[part] * smoothing) for part in _DENSE_PARTS[:3])
         # Softmax cancels the key's bias, and passes the value's bias through to the next product.
         query = self.op("Add", query, self.constant(bias["attention.self.query"]))
         context = self.attend(query, key, value)
@@ -69,24 +78,26 @@ class _Builder:
         mixed = self.multiply(self.quantise(context), mixer)
         hidden = self.add_and_normalise(mixed, hidden, f"{name}.attention.output", mixed_bias)
 
-        wide = self.multiply(self.quantise(hidden), weight["intermediate.dense"])
+        smoothing = self.smoothing[f"{name}.intermediate"]
+        quantised = self.quantise(self.op("Mul", hidden, self.constant(1 / smoothing)))
+        wide = self.multiply(quantised, weight["intermediate.dense"] * smoothing)
         wide = self.op("BiasGelu", wide, self.constant(bias["intermediate.dense"]), domain=_CONTRIB)
         narrow = self.multiply(self.quantise_gelu(wide), weight["output.dense"])
         return self.add_and_normalise(narrow, hidden, f"{name}.output", bias["output.dense"])
 
     def quantise(self, values: str) -> Quantised:
-        return self._quantise(values, self.op("Abs", values), floor=1e-6, zero_point=128)
+        peak = self.op("ReduceMax", self.op("Abs", values), self._hidden_axis, keepdims=0)
+        return self._quantise(values, peak, _ZERO_POINT)
 
     def quantise_gelu(self, values: str) -> Quantised:
-        floor = _GELU_MINIMUM * (255 - _GELU_ZERO_POINT) / _GELU_ZERO_POINT
-        return self._quantise(values, values, floor=floor, zero_point=_GELU_ZERO_POINT)
+        floor = self.constant(_GELU_MINIMUM * (255 - _GELU_ZERO_POINT) / _GELU_ZERO_POINT)
+        peak = self.op("Max", self.op("ReduceMax", values, self._hidden_axis, keepdims=0), floor)
+        return self._quantise(values, peak, _GELU_ZERO_POINT)
 
-    def _quantise(self, values: str, sizes: str, *, floor: float, zero_point: int) -> Quantised:
-        peak = self.op("Max", self.op("ReduceMax", sizes, axes=[1], keepdims=0), self.constant(floor))
+    def _quantise(self, values: str, peak: str, zero_point: int) -> Quantised:
         scales = self.op("Mul", peak, self.constant(1 / (255 - zero_point)))
-        zero = self.constant(zero_point, np.uint8)
-        levels = self.op("QuantizeLinear", values, scales, self.op("Expand", zero, "token_count"), axis=0)
-        return levels, self.op("Unsqueeze", scales, self.constant([1], np.int64)), zero
+        levels = self.op("QuantizeLinear", values, scales, self._zero_rows[zero_point], axis=0)
+        return levels, self.op("Unsqueeze", scales, self._hidden_axis), self._zero_points[zero_point]
 
     def multiply(self, quantised: Quantised, weight: NDArray[np.float32]) -> str:
         """The product with a [out, in] weight, stored as int8 with one scale per output."""
@@ -97,12 +108,13 @@ class _Builder:
         return self.op("MatMulIntegerToFloat", *inputs, domain=_CONTRIB)
 
     def attend(self, *projections: str) -> str:
-        runs = [self.op("SplitToSequence", projection, "run_sizes") for projection in projections]
         outer, self.nodes = self.nodes, []
         step, going, done = (f"{name}_{next(self._numbers)}" for name in ("step", "going", "done"))
-        shape = self.op("Gather", "run_shapes", step)
-        texts = [self.op("Reshape", self.op("SequenceAt", run, step), shape) for run in runs]
-        context = self.op("MultiHeadAttention", *texts, domain=_CONTRIB, num_heads=self.checkpoint.heads)
+        start, end, shape = (self.op("Gather", table, step) for table in ("run_starts", "run_ends", "run_shapes"))
+        texts = [
+            self.op("Reshape", self.op("Slice", each, start, end, self._tokens_axis), shape) for each in projections
+        ]
+        context = self.op("Attention", *texts, q_num_heads=self.checkpoint.heads, kv_num_heads=self.checkpoint.heads)
         extended = self.op("SequenceInsert", done, self.op("Flatten", context, axis=2))
         body = helper.make_graph(
             self.nodes,
@@ -114,10 +126,11 @@ class _Builder:
         contexts = self.op("Loop", "run_count", "", self.op("SequenceEmpty"), body=body)
         return self.op("ConcatFromSequence", contexts, axis=0)
 
-    def add_and_normalise(self, update: str, hidden: str, name: str, *bias: NDArray[np.float32]) -> str:
-        tensors = (self.weights[f"{name}.LayerNorm.weight"], self.weights[f"{name}.LayerNorm.bias"], *bias)
-        inputs = (update, hidden, *map(self.constant, tensors))
-        return self.op("SkipLayerNormalization", *inputs, domain=_CONTRIB, epsilon=self.checkpoint.epsilon)
+    def add_and_normalise(self, update: str, hidden: str, name: str, bias: NDArray[np.float32] | None = None) -> str:
+        """Not SkipLayerNormalization, whose CPU kernel takes six times as long as these three operators."""
+        total = self.op("Add", update if bias is None else self.op("Add", update, self.constant(bias)), hidden)
+        affine = (self.constant(self.weights[f"{name}.LayerNorm.{part}"]) for part in ("weight", "bias"))
+        return self.op("LayerNormalization", total, *affine, epsilon=self.checkpoint.epsilon)
 
 
 _DENSE_PARTS = (
@@ -133,10 +146,7 @@ _DENSE_PARTS = (
 def build_graph(checkpoint: Checkpoint) -> ModelProto:
     """Raises KeyError, with the tensor's name, if one is missing."""
     builder = _Builder(checkpoint)
-    builder.nodes += [
-        helper.make_node("Shape", ["positions"], ["token_count"]),
-        helper.make_node("Size", ["run_sizes"], ["run_count"]),
-    ]
+    builder.nodes.append(helper.make_node("Size", ["run_starts"], ["run_count"]))
     hidden = builder.embed()
     for layer in range(checkpoint.layers):
         hidden = builder.layer(hidden, f"encoder.layer.{layer}")
@@ -146,13 +156,25 @@ def build_graph(checkpoint: Checkpoint) -> ModelProto:
         _tensor("words", TensorProto.FLOAT16, ["tokens", width]),
         _tensor("positions", TensorProto.INT64, ["tokens"]),
         _tensor("types", TensorProto.INT64, ["tokens"]),
-        _tensor("run_sizes", TensorProto.INT64, ["runs"]),
+        _tensor("run_starts", TensorProto.INT64, ["runs", 1]),
+        _tensor("run_ends", TensorProto.INT64, ["runs", 1]),
         _tensor("run_shapes", TensorProto.INT64, ["runs", 3]),
     ]
     output = _tensor("hidden", TensorProto.FLOAT, ["tokens", width])
-    graph = helper.make_graph(builder.nodes, "bert", inputs, [output], builder.constants)
-    opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]
-    return helper.make_model(graph, opset_imports=opsets, ir_version=8)
+    return _model(helper.make_graph(builder.nodes, "bert", inputs, [output], builder.constants))
+
+
+def build_probe() -> ModelProto:
+    """A graph that multiplies its [1, 64] input `levels` by the largest weights, to show whether the CPU saturates."""
+    node = helper.make_node("MatMulInteger", ["levels", "weights"], ["sums"])
+    weights = numpy_helper.from_array(np.full((64, 16), 127, dtype=np.int8), "weights")
+    levels, sums = _tensor("levels", TensorProto.UINT8, [1, 64]), _tensor("sums", TensorProto.INT32, [1, 16])
+    return _model(helper.make_graph([node], "probe", [levels], [sums], [weights]))
+
+
+def _model(graph: GraphProto) -> ModelProto:
+    opsets = [helper.make_opsetid("", 23), helper.make_opsetid(_CONTRIB, 1)]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=11)
 
 
 def _exact_product(matrix: NDArray[np.float32], vector: NDArray[np.float32]) -> NDArray[np.float32]:
