@@ -1,0 +1,108 @@
+"""The miner on Kafka.
+
+Its state is too large to write with every batch. So alerts are committed with their input offset, and a snapshot
+only now and then. Recovery loads the snapshot and runs the input between the two offsets again, without output:
+the stage depends on its input alone, so it ends up where it was.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache, partial
+
+import structlog
+from aiokafka import ConsumerRecord
+
+from hubbub.bus import metrics
+from hubbub.bus.group import consume
+from hubbub.bus.handler import Context, Handler, Step
+from hubbub.bus.records import public_record, unpack_all
+from hubbub.bus.state import Snapshot, entry_records, read_entries
+from hubbub.bus.topics import Topic
+from hubbub.events.internal import QueryRecord
+from hubbub.events.skills import SkillAlert
+from hubbub.miner.stage import Miner
+from hubbub.models.loading import load_encoder
+from hubbub.models.protocols import SentenceEncoder
+
+log = structlog.get_logger(__name__)
+
+
+async def serve(context: Context) -> None:
+    encoder = cache(partial(load_encoder, context.settings))
+    await consume(context, [Topic.QUERIES_ENCODED], partial(MinerHandler, context, encoder=encoder))
+
+
+class MinerHandler(Handler):
+    _miner: Miner
+
+    def __init__(self, context: Context, topic: Topic, partition: int, encoder: Callable[[], SentenceEncoder]) -> None:
+        super().__init__(context, topic, partition)
+        self._encoder = encoder
+        self._next_offset = 0
+        self._saved_offset = 0
+        self._saved_chunk_count = 0
+        self._saved_at = time.monotonic()
+
+    async def recover(self, committed_offset: int) -> int:
+        snapshot = Snapshot.from_entries(await read_entries(self.cluster, Topic.MINER_STATE, self.partition))
+        await self.context.compute(partial(self._restore, snapshot))
+        first_offset = (await self.cluster.first_offsets([self.place]))[self.place]
+        if self._saved_offset < min(first_offset, committed_offset):
+            log.error("queries since the last snapshot have expired and are not counted", partition=self.partition)
+        async for records in self.cluster.read(self.place, self._saved_offset, committed_offset):
+            await self.context.compute(partial(self._mine, records))
+        # The snapshot is ahead where Kafka has expired the group's offsets.
+        return max(committed_offset, self._saved_offset)
+
+    async def handle(self, records: Sequence[ConsumerRecord]) -> Step:
+        step = await self.context.compute(partial(self._mine, records))
+        if self._snapshot_is_due():
+            step.records += (await self._save()).records
+        return step
+
+    async def rest(self, position: int) -> Step | None:
+        return await self._save() if self._snapshot_is_due() else None
+
+    async def hand_over(self) -> Step | None:
+        return await self._save() if self._next_offset > self._saved_offset else None
+
+    def release(self) -> None:
+        with suppress(KeyError):
+            metrics.CLUSTERS.remove(self.partition)
+
+    def _restore(self, snapshot: Snapshot | None) -> None:
+        self._encoder().encode(["ready"])  # so that readiness covers the model
+        self._miner = Miner(self.settings, self._encoder())
+        if snapshot:
+            self._miner.restore(snapshot.state)
+            self._next_offset = self._saved_offset = snapshot.offset
+            self._saved_chunk_count = snapshot.chunk_count
+        metrics.CLUSTERS.labels(self.partition).set(self._miner.cluster_count)
+
+    def _mine(self, records: Sequence[ConsumerRecord]) -> Step:
+        step = Step()
+        repeats_before = self._miner.counts["repeated"]
+        alerts = self._miner.process([content for _, content in unpack_all(step, self.context, records, QueryRecord)])
+        step.dropped["repeated"] = self._miner.counts["repeated"] - repeats_before
+        self._next_offset = records[-1].offset + 1
+        step.records += [public_record(self.context, Topic.SKILL_ALERTS, alert.app, alert) for alert in alerts]
+        step.after_commit = partial(_count_alerts, alerts)
+        metrics.CLUSTERS.labels(self.partition).set(self._miner.cluster_count)
+        return step
+
+    def _snapshot_is_due(self) -> bool:
+        is_old = time.monotonic() - self._saved_at >= self.settings.snapshot_seconds
+        return is_old and self._next_offset > self._saved_offset
+
+    async def _save(self) -> Step:
+        snapshot = Snapshot(await self.context.compute(self._miner.snapshot), self._next_offset)
+        entries = snapshot.to_entries(self._saved_chunk_count)
+        self._saved_offset, self._saved_chunk_count = snapshot.offset, snapshot.chunk_count
+        self._saved_at = time.monotonic()
+        return Step(entry_records(Topic.MINER_STATE, self.partition, entries))
+
+
+def _count_alerts(alerts: Sequence[SkillAlert]) -> None:
+    for alert in alerts:
+        metrics.ALERTS.labels(alert.kind).inc()
