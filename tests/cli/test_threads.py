@@ -12,6 +12,7 @@ from hubbub.embedded import ChatPipeline
 from hubbub.formats.jsonl import read_batches
 from hubbub.settings import Settings
 from tests.command import CHAT_EN, CHAT_KO, HUBBUB, as_json_lines, hubbub, rows
+from tests.needs import ROOT
 
 LINES = CHAT_EN.read_text(encoding="utf-8").splitlines(keepends=True)
 HOSTILE = "a\x1b]0;title\x07\x1b[2J\x9b1m\r\u202e\u2028[red]b[/red] :smile:"
@@ -76,6 +77,11 @@ def test_a_repeat_is_left_out_with_a_warning(clean):
 def test_sensitivity_splits_threads():
     low, high = (rows(threads(CHAT_EN, "--json", "--sensitivity", level).stdout) for level in ("0", "1"))
     assert len({row["thread_id"] for row in low}) < len({row["thread_id"] for row in high})
+
+
+def test_a_ranker_for_another_encoder_is_refused():
+    ranker = ROOT / "services/hubbub/models/weights/ranker-multilingual.safetensors"
+    assert "was trained for the encoder" in threads(CHAT_EN, "--ranker", ranker, status=1).stderr
 
 
 def test_a_live_pipe_is_answered_line_by_line_and_ctrl_c_is_quiet(live, clean):

@@ -11,12 +11,22 @@ from hubbub.cli.options import input_file, json_option, lang_option, sensitivity
 @sensitivity_option
 @lang_option
 @click.option(
+    "--method",
+    type=click.Choice(["ranker", "recipe"]),
+    help="The learned ranker, or the much slower recipe of untrained next-sentence prediction.  [default: ranker]",
+)
+@click.option(
+    "--ranker",
+    type=click.Path(exists=True, dir_okay=False),
+    help="A ranker written by `hubbub train threads`, in place of the shipped one.",
+)
+@click.option(
     "--timeline/--grouped",
     default=None,
     help="Show messages in input order, each marked with its thread, or thread by thread.  "
     "[default: timeline for a pipe, grouped for a file]",
 )
-def threads(file: str, as_json: bool, sensitivity: float | None, lang: str | None, timeline: bool | None) -> None:
+def threads(file: str, as_json: bool, timeline: bool | None, **flags: object) -> None:
     """Sort a chat file into threads.
 
     FILE is JSON Lines, plain or gzipped, or - for stdin. A line needs room, author and text:
@@ -29,7 +39,7 @@ def threads(file: str, as_json: bool, sensitivity: float | None, lang: str | Non
       hubbub threads chat.jsonl
       tail -f chat.jsonl | hubbub threads - --json --lang en
     """
-    settings = settings_from_flags(sensitivity=sensitivity, lang=lang)
+    settings = settings_from_flags(**flags)
 
     from hubbub.cli.files import InputFile, write_json_lines
     from hubbub.embedded import ChatPipeline
