@@ -1,5 +1,6 @@
 """Decides which findings are worth an alert, once each, and words them."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,11 +16,14 @@ from hubbub.miner.heard import Heard, digest
 from hubbub.miner.known import KnownSkill, KnownSkills
 from hubbub.miner.lineage import Cluster
 from hubbub.miner.micro import MicroCluster, MicroClusters, count_users
-from hubbub.miner.survey import Group
+from hubbub.miner.survey import Group, Survey
 from hubbub.settings.miner import MinerSettings
 
 _SKILL_BURST_HOURS = (1, 2, 4, 8)
 _MIN_WORDINGS = 3
+_SMALL_POOL = 400
+_QUERIES_PER_DOUBLING = 2
+_REPORTED_SHARE = 0.25
 _REPEATS_THAT_COUNT = 3
 
 
@@ -40,24 +44,30 @@ class Reporter:
     micro: MicroClusters
     known: KnownSkills
 
-    def needs(self, groups: list[Group], clusters: list[Cluster]) -> list[SkillAlert]:
+    def needs(self, survey: Survey, clusters: list[Cluster]) -> list[SkillAlert]:
         """New skills and uncovered phrasings."""
         alerts = []
-        for group, cluster in zip(groups, clusters, strict=True):
-            core = [self.micro.items[row] for row in group.core]
-            if cluster.alerted or not group.sound or not self._is_enough(core):
+        cores = [[self.micro.items[row] for row in group.core] for group in survey.groups]
+        told = np.array([cluster.alerted or _was_reported(core) for cluster, core in zip(clusters, cores, strict=True)])
+        told_skills = {cluster.skill for cluster in clusters} - {None}
+        # Chance clumps grow with the pool, and so must the evidence.
+        needed = self.settings.min_queries + _QUERIES_PER_DOUBLING * math.log2(
+            max(len(self.micro.items) / _SMALL_POOL, 1)
+        )
+        for n in sorted(range(len(cores)), key=lambda n: -len(cores[n])):
+            group, cluster, core = survey.groups[n], clusters[n], cores[n]
+            if told[n] or not survey.is_sound(group) or not self._is_enough(core, needed):
                 continue
-            if sum(item.reported for item in core) > 0.25 * len(core):
+            skill = group.skill
+            if skill in told_skills or survey.repeats(n, told):
                 continue
             members = [self.micro.items[row] for row in group.rows]
-            kind: AlertKind = "new_skill" if group.skill is None else "uncovered_phrasing"
-            queries = sum(item.queries for item in members)
-            alert = self._alert(
-                kind, cluster, group.skill, _exemplars(core), queries, count_users(members), group.stability
-            )
-            if alert is not None:
+            kind: AlertKind = "new_skill" if skill is None else "uncovered_phrasing"
+            queries, users = sum(item.queries for item in members), count_users(members)
+            if alert := self._alert(kind, cluster, skill, _exemplars(core), queries, users, group.stability):
                 alerts.append(alert)
-                cluster.alerted, cluster.alerted_ms = True, self.now_ms
+                told[n], cluster.alerted, cluster.alerted_ms, cluster.skill = True, True, self.now_ms, skill
+                told_skills |= {skill} - {None}
                 for item in core:
                     item.reported = True
         return alerts
@@ -97,7 +107,7 @@ class Reporter:
             skill = self.known.skills[names[burst.series]]
             heard = self._since(skill.recent[::-1], (self.now_ms // HOUR_MS + 1 - burst.steps) * HOUR_MS)
             if self._starts_burst(skill, heard):
-                users = round(_count_named(heard) * max(burst.queries / len(heard), 1))
+                users = round(_count_named(heard) * burst.queries / len(heard))
                 excess = 1 - burst.usual / burst.queries
                 alerts.append(self._alert("burst", None, names[burst.series], heard, burst.queries, users, excess))
         return [alert for alert in alerts if alert is not None]
@@ -115,8 +125,8 @@ class Reporter:
         last_ms, series.burst_ms = series.burst_ms, self.now_ms
         return last_ms is None or abs((self.now_ms or 0) - last_ms) > DAY_MS
 
-    def _is_enough(self, core: list[MicroCluster]) -> bool:
-        if len(core) < _MIN_WORDINGS or sum(map(_voices, core)) < self.settings.min_queries:
+    def _is_enough(self, core: list[MicroCluster], needed: float) -> bool:
+        if len(core) < _MIN_WORDINGS or sum(map(_voices, core)) < needed:
             return False
         return count_users(core) + sum(item.anonymous for item in core) >= self.settings.min_users
 
@@ -152,7 +162,7 @@ class Reporter:
             keywords=keywords,
             examples=[Example(id=each.id, text=each.text) for each in examples],
             queries=queries,
-            users=users,
+            users=min(users, queries),
             stability=round(min(max(stability, 0), 1), 3),
             ts=from_epoch_ms(self.now_ms),
             model=self.model,
@@ -162,6 +172,10 @@ class Reporter:
 def _voices(item: MicroCluster) -> int:
     """How many queries it counts for: one user's, or nameless, repeats of a wording soon stop counting."""
     return count_users([item]) + min(item.anonymous, _REPEATS_THAT_COUNT)
+
+
+def _was_reported(core: list[MicroCluster]) -> bool:
+    return sum(item.reported for item in core) > _REPORTED_SHARE * len(core)
 
 
 def _count_named(heard: list[Heard]) -> int:

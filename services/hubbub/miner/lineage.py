@@ -18,6 +18,8 @@ class Cluster:
     """The latest clusters that it took in."""
     alerted: bool = False
     alerted_ms: int | None = None
+    skill: str | None = None
+    """The known skill that its alert named."""
     burst_ms: int | None = None
 
 

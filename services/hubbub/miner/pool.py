@@ -92,14 +92,14 @@ class Pool:
         context.counts["windows"] += 1
         self._absorb(context)
         self.known.encode_samples(context.encoder)
-        groups = survey(self.micro, self.known)
-        items = self.micro.items
+        found = survey(self.micro, self.known)
+        groups, items = found.groups, self.micro.items
         clusters = self.lineage.follow([[items[row] for row in group.rows] for group in groups])
         grouped = {row for group in groups for row in group.rows.tolist()}
         for row in set(range(len(items))) - grouped:
             items[row].cluster = -1
         reporter = self._reporter(context)
-        return reporter.cluster_bursts(groups, clusters) + reporter.needs(groups, clusters)
+        return reporter.cluster_bursts(groups, clusters) + reporter.needs(found, clusters)
 
     def cluster_ids(self, items: list[MicroCluster] | None = None) -> dict[int, str]:
         """The cluster id of each micro-cluster that has one, by serial."""

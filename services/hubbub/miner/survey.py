@@ -1,14 +1,29 @@
-"""One window's look at a pool: its groups, how sure each is, and which known skill each is near."""
+"""One window's look at a pool: its groups, how sure each is, and which known skill each is near.
+
+The known skills are the yardstick. They show how alike the queries of one skill are, in this language and this encoder.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
 
+from hubbub.miner import grouping, space, wording
 from hubbub.miner.known import KnownSkills
 from hubbub.miner.micro import MicroClusters
-from hubbub.miner.space import standardise
-from hubbub.miner.vectors import Floats, Indices, members_by, neighbours, unit
+from hubbub.miner.vectors import Floats, Indices, Mask, members_by, nearest
+
+_MAX_KNOWN_ROWS = 8000
+_MIN_SAMPLE = 5
+# What holds for a log without handled queries counts as this many known skills.
+_PRIOR_SKILLS = 5
+_PRIOR_FIT, _PRIOR_COHESION = 0.4, 0.38
+_NOISE_FIT = 0.15
+_MIN_STABILITY = 0.75
+_MIN_COHESION_SHARE = 0.7
+_MIN_CORE_SHARE = 0.4
+_RIVAL_WEIGHT = 0.2
+_UNCOVERED_AFFINITY = 0.72
+_REPEAT_COSINE = 0.6
 
 
 @dataclass(slots=True)
@@ -16,24 +31,104 @@ class Group:
     rows: Indices
     """Its micro-clusters, the most typical first."""
     core: Indices
-    """Those of `rows` that count as evidence."""
+    """Those that fit it as well as most handled queries fit their skill, and are not cut off."""
     stability: float
-    sound: bool
-    skill: str | None
+    cohesion: float
+    nearest_skill: str | None = None
+    affinity: float = 0
+
+    @property
+    def skill(self) -> str | None:
+        """The known skill that it is a phrasing of."""
+        return self.nearest_skill if self.affinity > _UNCOVERED_AFFINITY else None
 
 
-def survey(micro: MicroClusters, known: KnownSkills) -> list[Group]:
-    points = standardise(unit(micro.centres.astype(np.float32)))
-    if len(points) < 3:
-        return []
-    near, _ = neighbours(points, min(15, max(2, len(points) // 30)))
-    smooth: Floats = points
-    for _round in range(3):
-        smooth = unit(smooth + sum(smooth[column] for column in near.T))
+@dataclass(slots=True)
+class Survey:
+    groups: list[Group]
+    directions: Floats
+    skill_cohesion: float
+
+    def is_sound(self, group: Group) -> bool:
+        """Whether it looks like one need rather than a heap of loosely related queries."""
+        return (
+            group.stability >= _MIN_STABILITY
+            and group.cohesion >= _MIN_COHESION_SHARE * self.skill_cohesion
+            and len(group.core) >= _MIN_CORE_SHARE * len(group.rows)
+        )
+
+    def repeats(self, n: int, told: Mask) -> bool:
+        """Whether group n is another way of saying what one of the `told` groups says."""
+        return bool((self.directions[told] @ self.directions[n] > _REPEAT_COSINE).any())
+
+
+def survey(micro: MicroClusters, known: KnownSkills) -> Survey:
+    count = len(micro.items)
+    if count < 2:
+        return Survey([], np.zeros((0, 0), np.float32), _PRIOR_COHESION)
+    names = [name for name, skill in known.skills.items() if skill.sample]
+    per_skill = max(_MIN_SAMPLE, _MAX_KNOWN_ROWS // max(len(names), 1))
+    samples = [known.skills[name].sample[:per_skill] for name in names]
+    skills = np.repeat(np.arange(len(names)), [len(sample) for sample in samples])
+    texts = [item.exemplars[0].normalised for item in micro.items]
+    known_texts = [each.text for sample in samples for each in sample]
+    vectors = np.vstack(
+        [micro.centres, *(each.vector for sample in samples for each in sample if each.vector is not None)]
+    )
+    points, examples = np.split(space.project(vectors.astype(np.float32), texts + known_texts), [count])
+
+    least_fit, skill_cohesion = _yardstick(examples, skills)
+    labels, fit, stability = grouping.group(points, skill_cohesion if len(names) >= _PRIOR_SKILLS else None)
+    in_core = (fit >= least_fit) & ~np.array(wording.fragments(texts, known_texts))
     groups = []
-    for rows in members_by(fcluster(linkage(smooth, "average"), 0.75, "distance").astype(np.int64) - 1):
-        fit = points[rows] @ unit(points[rows].sum(axis=0))
-        rows = rows[np.argsort(-fit, kind="stable")]
-        core = rows[: (fit > 0.6).sum()]
-        groups.append(Group(rows, core, float(np.isin(near[rows], rows).mean()), True, None))
-    return groups
+    for rows in members_by(labels):
+        rows = rows[np.argsort(-fit[rows], kind="stable")]
+        rows = rows[fit[rows] >= _NOISE_FIT]
+        if len(rows) > 1:
+            core = rows[in_core[rows]]
+            groups.append(Group(rows, core, float(stability[core].mean()) if len(core) else 0, 0))
+    if not groups:
+        return Survey([], np.zeros((0, 0), np.float32), skill_cohesion)
+
+    typical = [group.core if len(group.core) > 1 else group.rows for group in groups]
+    members, owners = (
+        points[np.concatenate(typical)],
+        np.repeat(np.arange(len(groups)), [len(rows) for rows in typical]),
+    )
+    directions, cohesions = grouping.centres(members, owners)
+    for group, cohesion in zip(groups, cohesions.tolist(), strict=True):
+        group.cohesion = cohesion
+    if names:
+        # Spelling is left out, since other words for the same thing are just what an uncovered phrasing is.
+        found, affinities = _affinities(space.meaning_of(members), owners, space.meaning_of(examples), skills)
+        for group, skill, affinity in zip(groups, found.tolist(), affinities.tolist(), strict=True):
+            group.nearest_skill, group.affinity = names[skill], affinity
+    return Survey(groups, directions, skill_cohesion)
+
+
+def _yardstick(examples: Floats, skills: Indices) -> tuple[float, float]:
+    """The fit that nine in ten handled queries have to their skill, and a typical skill's cohesion."""
+    sampled = np.bincount(skills) >= _MIN_SAMPLE
+    if not sampled.any():
+        return _PRIOR_FIT, _PRIOR_COHESION
+    fit = np.quantile(grouping.fit_to_others(examples, skills)[sampled[skills]], 0.1)
+    cohesion = np.median(grouping.centres(examples, skills)[1][sampled])
+    return _blend(fit, _PRIOR_FIT, sampled), _blend(cohesion, _PRIOR_COHESION, sampled)
+
+
+def _blend(measured: float, prior: float, sampled: Mask) -> float:
+    return float((measured * sampled.sum() + prior * _PRIOR_SKILLS) / (sampled.sum() + _PRIOR_SKILLS))
+
+
+def _affinities(members: Floats, owners: Indices, examples: Floats, skills: Indices) -> tuple[Indices, Floats]:
+    """Each group's nearest skill, and how strongly it belongs to it.
+
+    That is the mean of two things: the cosine of their centres, and how alike their queries are, as a share of a
+    typical skill's cohesion. Nearness to a second skill counts against it: a family of skills has room for one more.
+    """
+    directions, cohesion = grouping.centres(members, owners)
+    skill_directions, skill_cohesion = grouping.centres(examples, skills)
+    found, cosine = nearest(directions, skill_directions)
+    _, rival_cosine = nearest(directions, skill_directions, barred=found)
+    alike = cosine * np.sqrt(cohesion * skill_cohesion[found]) / _yardstick(examples, skills)[1]
+    return found, (cosine + alike) / 2 - _RIVAL_WEIGHT * np.maximum(rival_cosine, 0)

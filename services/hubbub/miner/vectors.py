@@ -28,12 +28,17 @@ def members_by(labels: Indices) -> list[Indices]:
     return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
 
 
-def nearest(rows: Floats, among: Floats) -> tuple[Indices, Floats]:
-    """For each row, which of `among` has the largest dot product with it, and that product."""
+def nearest(rows: Floats, among: Floats, barred: Indices | None = None) -> tuple[Indices, Floats]:
+    """For each row, which of `among` has the largest dot product with it, and that product.
+
+    `barred` names, for each row, one of `among` to pass over.
+    """
     found, products = np.zeros(len(rows), np.int64), np.full(len(rows), -1, np.float32)
     for start in range(0, len(rows) if len(among) else 0, _BLOCK_ROWS):
         block = slice(start, start + _BLOCK_ROWS)
         table = rows[block] @ among.T
+        if barred is not None:
+            table[np.arange(len(table)), barred[block]] = -1
         found[block] = table.argmax(axis=1)
         products[block] = table[np.arange(len(table)), found[block]]
     return found, products
