@@ -1,6 +1,7 @@
 """Settings of the threader."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 
@@ -13,6 +14,9 @@ class ThreaderSettings(SettingsGroup):
 
     include_text: bool = True
     """Whether thread results carry text, emotion and titles."""
+
+    method: Literal["ranker", "recipe"] = "ranker"
+    """How messages are placed: by the learned ranker, or by the slow next-sentence recipe, which learned nothing."""
 
     ranker: Path | None = None
     """A ranker written by `hubbub train threads`, to use in place of the shipped one."""

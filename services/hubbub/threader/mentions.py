@@ -18,7 +18,7 @@ _MAX_NAME_CHARS = 40
 _MIN_ABBREVIATION_CHARS = 3
 
 _NOT_LETTERS = regex.compile(r"[\W_]+")
-_WORD = regex.compile(r"[@＠]?[^\s:：,，、;>@＠]+[:：,，、;>]?")
+_WORD = regex.compile(r"[@＠]?[^\s:：,，、;>@＠]+(?:(?<=[a-zA-Z0-9])@[\w.]+)?[:：,，、;>]?")
 _HONORIFIC = regex.compile(r"(.*?)(?:님|씨|쌤|さん|くん|ちゃん|様)")
 _KOREAN_FULL_NAME = regex.compile(r"\p{Hangul}{3}")
 _UNSPACED = regex.compile(r"[\p{Hangul}\p{Han}\p{Hiragana}\p{Katakana}]")
@@ -40,10 +40,11 @@ def _key(name: str) -> str:
 def _keys(name: str) -> tuple[tuple[str, bool], ...]:
     """The ways to write a name, each with whether it is the whole name."""
     whole = _key(name)
-    first_part = _key(next(iter(name.replace("/", " ").replace("|", " ").split()), ""))
-    short = {first_part, whole.rstrip("0123456789")}
-    if _KOREAN_FULL_NAME.fullmatch(first_part):
-        short.add(first_part[1:])  # the given name: 김민수 is called 민수님
+    bare = name.replace("|", "/").partition("/")[0]  # "name/town/age", "name|away"
+    first_word = _key(next(iter(bare.split()), ""))
+    short = {_key(bare), first_word, whole.rstrip("0123456789")}
+    if _KOREAN_FULL_NAME.fullmatch(first_word):
+        short.add(first_word[1:])  # the given name: 김민수 is called 민수님
     return (whole, True), *((key, False) for key in sorted(short) if len(key) > 1 and key != whole)
 
 

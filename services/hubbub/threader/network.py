@@ -28,7 +28,7 @@ def option_scores(
         return values @ weights[name] + weights[f"{name}_bias"]
 
     def relu(values: Array) -> Array:
-        return values.clip(min=0)
+        return xp.relu(values) if hasattr(xp, "relu") else xp.maximum(values, 0)
 
     # A few learned directions of the sentence vectors tell questions, answers and thanks apart.
     earlier = dropout(layer("gist", vectors[..., :-1, :]))

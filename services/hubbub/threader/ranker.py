@@ -18,6 +18,7 @@ SENSITIVITY_SPAN_LOGITS = 10.0
 CLOSE_CALL_SHARE = 0.7
 """A decision is close when the best thread has less than this share of the probability."""
 NSP_PAIRS = 3
+NSP_WEIGHT = 0.5
 
 
 class Choice(NamedTuple):
@@ -79,7 +80,7 @@ class Ranker:
     ) -> Placement:
         tuning = self.weights.calibration
         logits = logits.copy()
-        logits[-1] += tuning.start_bias + SENSITIVITY_SPAN_LOGITS * (sensitivity - 0.5)
+        logits[-1] += SENSITIVITY_SPAN_LOGITS * (sensitivity - 0.5)
         choice = choose(logits, signals.same_thread)
         asked = may_ask_nsp and choice.share < CLOSE_CALL_SHARE and self._ask_nsp(history, said, signals, logits)
         if asked:
@@ -92,11 +93,8 @@ class Ranker:
         """Move the rival threads' logits, in place, by what the cross-encoder makes of their best candidates."""
         if self._nsp_loader is None or not said.vector:
             return False
-        tuning = self.weights.calibration
         asked = rivals(logits, signals.same_thread)
         pairs = [(history.entries[signals.candidates[candidate]][0].text, said.text) for candidate in asked]
         for candidate, follows in zip(asked, self._nsp_loader().score(pairs).tolist(), strict=True):
-            logits[:-1] += signals.same_thread[candidate] * (
-                tuning.nsp_weight * (log_odds(follows) + tuning.nsp_offset)
-            )
+            logits[:-1] += signals.same_thread[candidate] * (NSP_WEIGHT * log_odds(follows))
         return True

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
 
-from hubbub.errors import HubbubError, RefusedRecordError
+from hubbub.errors import RefusedRecordError
 from hubbub.events.chat import ThreadAssignment, ThreadSummary
 from hubbub.events.fields import from_epoch_ms
 from hubbub.events.internal import ChatRecord, CleanMessage, CleanSensitivity, ClockTick, Source
@@ -18,9 +18,10 @@ from hubbub.threader.clock import RoomClock
 from hubbub.threader.history import THREAD_TIMEOUT_MS
 from hubbub.threader.placing import Placer
 from hubbub.threader.ranker import Ranker
+from hubbub.threader.recipe import Recipe
 from hubbub.threader.room import Header, Placed, Room
 from hubbub.threader.state import Journal, Kind, read_entry
-from hubbub.threader.weights import RankerWeights, shipped_for
+from hubbub.threader.weights import ranker_for
 
 ROOM_RETENTION_MS = 7 * 24 * 3600 * 1000
 _MAX_TICK_MS = 10 * 60 * 1000
@@ -63,7 +64,6 @@ class Threader:
         self._settings, self._summaries = settings, summaries
         self._nsp_loader = cache(nsp_loader) if nsp_loader else None
         self._encoder_loader = cache(encoder_loader) if encoder_loader else None
-        self._own_ranker = RankerWeights.load(settings.ranker) if settings.ranker else None
         self._placer_for = cache(lambda encoder: placer or self._make_placer(encoder))
         self._journal = Journal(track_changes)
         self._progress = _Progress()
@@ -110,12 +110,11 @@ class Threader:
             self._room(room).restore(contents[room])
 
     def _make_placer(self, encoder: str) -> Placer:
-        if self._own_ranker and self._own_ranker.encoder != encoder:
-            raise HubbubError(
-                f"the ranker {self._settings.ranker} was trained for the encoder {self._own_ranker.encoder}, "
-                f"but messages are encoded by {encoder}; use the same --lang and encoder as in training"
-            )
-        return Ranker(self._own_ranker or shipped_for(encoder), self._nsp_loader)
+        if self._settings.method == "recipe":
+            if self._nsp_loader is None or self._encoder_loader is None:
+                raise ValueError("the recipe needs both loaders")
+            return Recipe(self._nsp_loader(), self._encoder_loader())
+        return Ranker(ranker_for(encoder, self._settings.ranker), self._nsp_loader)
 
     def _header(self, room: str) -> Header:
         header = self._headers.get(room) or self._headers.setdefault(room, Header())

@@ -19,14 +19,9 @@ ENGLISH, MULTILINGUAL = SHIPPED_FOLDER / "ranker-en.safetensors", SHIPPED_FOLDER
 
 @dataclass(frozen=True)
 class Calibration:
-    start_bias: float = 0.0
-    """Added to the logit of starting a thread."""
     confidence_slope: float = 1.0
     confidence_intercept: float = 0.0
     """With the slope, maps the log odds of the chosen thread to those of its being right."""
-    nsp_weight: float = 0.0
-    nsp_offset: float = 0.0
-    """A close call's candidate gains weight * (the pair's NSP log odds + offset)."""
 
 
 @dataclass(frozen=True)
@@ -57,10 +52,22 @@ class RankerWeights:
         about = json.loads(described)
         if about["version"] > FORMAT_VERSION:
             raise HubbubError(f"the ranker {path} has format {about['version']}, which needs a newer Hubbub")
-        return cls(tensors, about["encoder"], Calibration(**about["calibration"]))
+        return cls(
+            tensors, about["encoder"], Calibration(**{k: v for k, v in about["calibration"].items() if "conf" in k})
+        )
 
 
-def shipped_for(encoder: str) -> RankerWeights:
-    """The ranker trained for `encoder`. For any other the multilingual one serves, reading similarities only."""
-    english = RankerWeights.load(ENGLISH)
-    return english if english.encoder == encoder else RankerWeights.load(MULTILINGUAL)
+def ranker_for(encoder: str, own: Path | None = None) -> RankerWeights:
+    """The user's ranker, or the shipped one for `encoder`.
+
+    For any other encoder the multilingual one serves: it then reads how alike vectors are, but not what they say.
+    """
+    weights = RankerWeights.load(own or ENGLISH)
+    if weights.encoder == encoder:
+        return weights
+    if own:
+        raise HubbubError(
+            f"the ranker {own} was trained for the encoder {weights.encoder}, but messages are encoded by {encoder}; "
+            "use the same --lang and encoder as in training"
+        )
+    return RankerWeights.load(MULTILINGUAL)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hubbub.errors import HubbubError
 from hubbub.settings.threader import ThreaderSettings
 from hubbub.threader.features import MAX_CANDIDATES, Floats, Signals, signals_for
 from hubbub.threader.history import History, Utterance
@@ -28,6 +29,9 @@ class Examples(NamedTuple):
     """Rows of the collector's table of vectors, the new message's last."""
     verdicts: NDArray[np.int8]
     """[decisions, options]"""
+
+    def subset(self, decisions: NDArray[np.intp]) -> "Examples":
+        return Examples(*(array[decisions] for array in self))
 
     @classmethod
     def joined(cls, parts: Sequence["Examples"]) -> "Examples":
@@ -57,6 +61,8 @@ class Collector:
             thread_chats([chat], Threader(ThreaderSettings.model_construct(), placer=self))
             if self._notes:
                 parts.append(Examples(*map(np.array, zip(*self._notes, strict=True))))
+        if not parts:
+            raise HubbubError("the file has no labelled message that could answer an earlier one")
         return Examples.joined(parts)
 
     def vectors(self) -> Floats:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from hubbub.threader.features import Floats
 from hubbub.threader.network import option_scores
+from hubbub.training.schedule import descend
 from hubbub.training.threads.examples import PARENT, SAME_THREAD, Examples
 
 Tensors = dict[str, Tensor]
@@ -100,22 +101,20 @@ def fit(
 ) -> Tensors:
     """Train one network, from `start` or from nothing."""
     torch.manual_seed(seed)
+    torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # twice as fast on CPUs that have it; ignored on others
     weights = {name: tensor.clone() for name, tensor in (start or untrained(examples, vectors.shape[1], plan)).items()}
     for tensor in weights.values():
         tensor.requires_grad_()
     standardised = _standardiser(examples, vectors) if start is None else (lambda weights: weights)
-    optimiser = torch.optim.AdamW(weights.values(), plan.learning_rate, weight_decay=plan.weight_decay, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / (0.05 * plan.steps), 1 - step / plan.steps)
-    )
     count, table = len(examples.pairs), torch.from_numpy(vectors)
     order = torch.cat([torch.randperm(count) for _ in range(plan.steps * plan.batch // count + 1)])
-    for batch in order.split(plan.batch)[: plan.steps]:
-        optimiser.zero_grad()
-        loss(logits_of(standardised(weights), examples, table, batch, plan), batch).backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(weights.values(), 2.0)
-        optimiser.step()
-        schedule.step()
+    descend(
+        weights.values(),
+        order.split(plan.batch)[: plan.steps],
+        lambda batch: loss(logits_of(standardised(weights), examples, table, batch, plan), batch),
+        plan.learning_rate,
+        plan.weight_decay,
+    )
     return {name: tensor.detach() for name, tensor in standardised(weights).items()}
 
 

@@ -103,13 +103,32 @@ def among_regulars(chat: Chat, random: Random) -> Chat:
     ]
 
 
-def variant(chat: Chat, random: Random, *, quiet: bool, nickless: bool) -> Chat:
+def as_new_rooms(chat: Chat, random: Random) -> list[Chat]:
+    """Deal the threads, in order, into rooms of a few each, which show how a room looks when it is nearly empty."""
+    rooms: list[Chat] = []
+    room_of: dict[str | None, Chat] = {}
+    places = 0
+    for item in chat:
+        if item.thread not in room_of:
+            if not places:
+                rooms.append([])
+                places = round(_log_uniform(random, 2, 40))
+            room_of[item.thread] = rooms[-1]
+            places -= 1
+        room_of[item.thread].append(item)
+    return rooms
+
+
+def variants(chat: Chat, random: Random, *, quiet: bool, nickless: bool) -> list[Chat]:
     if nickless:
         chat = without_leading_nicks(chat, random, share=random.choice([1, 1, 0.9, 0.6]))
     if quiet:
         chat = spread_out(with_seconds(chat, random), random)
         if random.random() < 0.7:
             chat = among_regulars(chat, random)
-        return to_the_minute(chat) if random.random() < 0.5 else chat
-    draw = random.random()
-    return without_times(chat) if draw < 0.04 else with_seconds(chat, random) if draw < 0.2 else chat
+        if random.random() < 0.5:
+            chat = to_the_minute(chat)
+        rooms = as_new_rooms(chat, random) if random.random() < 0.4 else [chat]
+    else:
+        rooms = [with_seconds(chat, random) if random.random() < 0.15 else chat]
+    return [without_times(room) if random.random() < 0.04 else room for room in rooms]

@@ -1,0 +1,153 @@
+"""`hubbub train` and `hubbub evaluate`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hubbub.cli.options import input_file, json_option, lang_option, sensitivity_option, settings_from_flags
+from hubbub.errors import HubbubError
+
+if TYPE_CHECKING:
+    from hubbub.settings import Settings
+
+seed_option = click.option("--seed", default=0, type=click.IntRange(0, 10**6), show_default=True)
+ranker_option = click.option(
+    "--ranker", type=click.Path(exists=True, dir_okay=False), help="A trained ranker in place of the shipped one."
+)
+
+
+def _in_existing_folder(_context: click.Context, _option: click.Parameter, out: Path) -> Path:
+    if not out.parent.is_dir():  # better said now than after the training
+        raise click.BadParameter(f"there is no folder {out.parent}")
+    return out
+
+
+def out_option(default: str) -> Any:
+    kind = click.Path(dir_okay=False, writable=True, path_type=Path)
+    return click.option("--out", default=default, type=kind, show_default=True, callback=_in_existing_folder)
+
+
+def training_settings(**flags: Any) -> "Settings":
+    """Settings for a command that trains, whose progress goes to the log."""
+    settings = settings_from_flags(**flags)
+
+    from hubbub.logs import configure_logs
+
+    configure_logs(settings.log_level)
+    return settings
+
+
+@click.group()
+def train() -> None:
+    """Train a model on your own data. Needs the `train` extra."""
+
+
+@train.command("threads")
+@input_file
+@out_option("ranker.safetensors")
+@ranker_option
+@lang_option
+@seed_option
+def adapt_ranker(file: str, out: Path, ranker: str | None, lang: str | None, seed: int) -> None:
+    """Adapt the threader to your community, from the messages of FILE that have a `reply_to`.
+
+    The last fifth of the replies is held out. The better ranker on them, adapted or not, is written.
+
+    \b
+      hubbub train threads chat.jsonl --out ours.safetensors
+      hubbub threads chat.jsonl --ranker ours.safetensors
+    """
+    settings = training_settings(ranker=ranker, lang=lang)
+
+    from hubbub.models.loading import load_encoder
+    from hubbub.threader.weights import ranker_for
+    from hubbub.training.threads.adapting import adapt, latest_messages
+    from hubbub.training.threads.labelled import read_chats
+
+    chats, encoder = latest_messages(read_chats(file, settings)), load_encoder(settings)
+    result = adapt(chats, ranker_for(encoder.name, settings.ranker), encoder, seed)
+    result.weights.save(out)
+    click.echo(f"Learned from {result.trained_on:,} replies. Parent ranked first, on {result.held_out:,} held out:")
+    click.echo(f"  before  {result.before:5.1f}%\n  after   {result.after:5.1f}%")
+    click.echo(f"Wrote the {'adapted' if result.improved else 'unchanged'} ranker to {out}; use it with --ranker.")
+
+
+@train.command("ranker")
+@input_file
+@out_option("ranker.safetensors")
+@lang_option
+@seed_option
+@click.option("--steps", default=4000, type=click.IntRange(1), show_default=True, help="Batches for each network.")
+@click.option("--members", default=3, type=click.IntRange(1), show_default=True, help="Networks in the ensemble.")
+def new_ranker(file: str, out: Path, lang: str | None, seed: int, steps: int, members: int) -> None:
+    """Train a ranker from nothing, on a chat file with `gold` labels, as the shipped ones were."""
+    settings = training_settings(lang=lang)
+
+    from hubbub.models.loading import load_encoder
+    from hubbub.training.threads.fitting import Plan
+    from hubbub.training.threads.from_labels import train_ranker
+    from hubbub.training.threads.labelled import read_chats
+
+    train_ranker(read_chats(file, settings), load_encoder(settings), Plan(steps=steps), members, seed).save(out)
+    click.echo(f"Wrote {out}; use it with --ranker.")
+
+
+@train.command("nsp")
+@input_file
+@out_option("nsp.safetensors")
+@ranker_option
+@lang_option
+@seed_option
+@click.option("--steps", default=1200, type=click.IntRange(1), show_default=True, help="Batches of 12 replies.")
+def new_nsp(file: str, out: Path, ranker: str | None, lang: str | None, seed: int, steps: int) -> None:
+    """Fine-tune the next-sentence model on a chat file with `gold` labels, as the shipped ones were."""
+    settings = training_settings(ranker=ranker, lang=lang)
+
+    from hubbub.models.loading import load_encoder
+    from hubbub.threader.weights import ranker_for
+    from hubbub.training.threads.cross_encoder import CrossEncoderPlan, base_model, hard_triples, train_cross_encoder
+    from hubbub.training.threads.labelled import read_chats
+
+    encoder = load_encoder(settings)
+    triples = hard_triples(read_chats(file, settings), ranker_for(encoder.name, settings.ranker), encoder, seed)
+    train_cross_encoder(triples, base_model(settings), out, CrossEncoderPlan(steps=steps), seed)
+    click.echo(f"Wrote {out}; use it with HUBBUB_NSP_ADAPTER.")
+
+
+@click.group()
+def evaluate() -> None:
+    """Score Hubbub on a labelled file."""
+
+
+@evaluate.command("threads")
+@input_file
+@json_option
+@ranker_option
+@sensitivity_option
+@lang_option
+@click.option("--method", type=click.Choice(["ranker", "recipe"]), help="[default: ranker]")
+def evaluate_threads(file: str, as_json: bool, **flags: Any) -> None:
+    """Thread FILE and compare the result with its labels. Messages without a label are context.
+
+    \b
+      {"id": "m9", "room": "dev", "author": "ana", "text": "yes", "gold": {"thread": "t1", "parents": ["m7"]}}
+
+    A message that starts a thread is its own parent. Without `parents`, links are not scored.
+    """
+    settings = settings_from_flags(**flags)
+
+    from hubbub.models.loading import load_encoder, load_nsp
+    from hubbub.threader.stage import Threader
+    from hubbub.training.threads.labelled import encode, read_chats, thread_chats
+    from hubbub.training.threads.scores import score_threads
+
+    chats = read_chats(file, settings)
+    if all(item.thread is None for chat in chats for item in chat):
+        raise HubbubError(f'no message of {file} has a label such as "gold": {{"thread": "t1"}}')
+    encoder = load_encoder(settings)
+    encode(chats, encoder)
+    scores = score_threads(thread_chats(chats, Threader(settings, lambda: load_nsp(settings), lambda: encoder)))
+    shown = {name: round(value, 1) for name, value in scores._asdict().items() if value is not None}
+    click.echo(json.dumps(shown) if as_json else "\n".join(f"{name:18}{value}" for name, value in shown.items()))
