@@ -16,6 +16,8 @@ MULTILINGUAL_SBERT = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v
 ENGLISH_BERT = "google-bert/bert-base-uncased"
 MULTILINGUAL_BERT = "google-bert/bert-base-multilingual-cased"
 
+FOLDER_NAME = "local"  # stands for the hub name in the name of a model that was read from a folder
+
 RELEASES = {
     ENGLISH_SBERT: Release("1110a243fdf4706b3f48f1d95db1a4f5529b4d41", "6c9fc57df22f"),
     MULTILINGUAL_SBERT: Release("e8f8c211226b894fcb81acc59f3b34ba3efd5f42", "6a59431fe1d7"),

@@ -9,7 +9,7 @@ import numpy as np
 
 from hubbub.models import compiled
 from hubbub.models.adapters import Adapter, read_adapter
-from hubbub.models.catalog import RELEASES
+from hubbub.models.catalog import FOLDER_NAME, RELEASES
 from hubbub.models.checkpoint import POSITIONS, WORDS, Checkpoint, Weights, canonical_name, read_checkpoint
 from hubbub.models.errors import ModelError
 from hubbub.models.graph import build_graph, build_probe
@@ -25,7 +25,7 @@ def compile_model(recipe: compiled.Recipe, folder: Path) -> None:
     name = _name(recipe.model, checkpoint.fingerprint)
     if recipe.model in RELEASES and name != recipe.model:
         raise ModelError(
-            f"the files of {recipe.model} are incomplete or changed; delete it from the Hugging Face cache and try again"
+            f"the files of {recipe.model} are incomplete or changed; delete them from the Hugging Face cache and retry"
         )
     if adapter:
         try:
@@ -58,7 +58,7 @@ def _name(model: str, fingerprint: str) -> str:
     for name, release in RELEASES.items():
         if release.fingerprint == fingerprint:
             return name
-    return f"{'local' if Path(model).expanduser().is_dir() else model}@{fingerprint}"
+    return f"{FOLDER_NAME if Path(model).expanduser().is_dir() else model}@{fingerprint}"
 
 
 def _adapter_fingerprint(adapter: Adapter) -> str:

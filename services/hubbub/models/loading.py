@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from hubbub.models.catalog import resolve_alias
+from hubbub.models.catalog import FOLDER_NAME, resolve_alias
 from hubbub.models.compiled import Recipe
+from hubbub.models.errors import ModelError
 from hubbub.models.protocols import NextSentenceScorer, SentenceEncoder
 from hubbub.settings.models import ModelSettings
 
@@ -39,12 +40,16 @@ def encoder_recipe(settings: ModelSettings) -> Recipe:
 
 
 def nsp_recipe(settings: ModelSettings) -> Recipe:
-    if settings.nsp:
-        return Recipe("nsp", resolve_alias(settings.nsp, english=settings.english), settings.nsp_adapter)
+    model = resolve_alias(settings.nsp, english=settings.english) if settings.nsp else None
+    adapter = settings.nsp_adapter
     shipped = SHIPPED_WEIGHTS / f"nsp-{'en' if settings.english else 'multilingual'}.safetensors"
-    if not settings.nsp_adapter and not shipped.exists():
-        return Recipe("nsp", resolve_alias("bert", english=settings.english))
-    from hubbub.models.adapters import read_adapter
+    # A sentence encoder's folder has no head of its own: it is a copy of the shipped adapter's base, for use offline.
+    if not adapter and shipped.exists() and (not model or (Path(model).expanduser() / "modules.json").exists()):
+        adapter = shipped
+    if adapter and not model:
+        from hubbub.models.adapters import read_adapter
 
-    adapter = settings.nsp_adapter or shipped
-    return Recipe("nsp", read_adapter(adapter).base_model.partition("@")[0], adapter)
+        model = read_adapter(adapter).base_model.partition("@")[0]
+        if model == FOLDER_NAME:
+            raise ModelError(f"the adapter {adapter} was trained on a model in a folder; set HUBBUB_NSP to that folder")
+    return Recipe("nsp", model or resolve_alias("bert", english=settings.english), adapter)

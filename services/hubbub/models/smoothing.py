@@ -43,7 +43,7 @@ def smoothing_scales(checkpoint: Checkpoint) -> dict[str, NDArray[np.float32]]:
 
 
 class _Trial:
-    """BERT on the fixed lines. In float64, with coarsely rounded results, so that every machine finds the same scales."""
+    """BERT on the fixed lines. In float64 and coarsely rounded, so that every machine finds the same scales."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint = checkpoint

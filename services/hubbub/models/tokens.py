@@ -72,6 +72,6 @@ class Tokeniser:
         shorter = int(sizes[1] < sizes[0])
         sizes[shorter] = min(sizes[shorter], room // 2)
         sizes[1 - shorter] = room - sizes[shorter]
-        ends = {side: sides.index(side) + sizes[side] for side in (0, 1) if side in sides}
+        ends = {side: sides.index(side) + size for side, size in enumerate(sizes) if size}
         kept = [index for index, side in enumerate(sides) if side is None or index < ends[side]]
         return Tokens([ids[index] for index in kept], [types[index] for index in kept])

@@ -40,7 +40,9 @@ def write_piece_index(tokenizer: Tokenizer, folder: Path) -> None:
     order = np.argsort(pieces, kind="stable")
     order = order[~np.isin(order, kept)]
     np.save(folder / _PIECES_FILE, pieces[order])
-    np.save(folder / _ENTRIES_FILE, np.rec.fromarrays([order, np.array(scores)[order]], names="id,score"))
+    np.save(
+        folder / _ENTRIES_FILE, np.rec.fromarrays([order, np.array(scores)[order]], formats="i4,f8", names="id,score")
+    )
 
 
 class PieceIndex:
