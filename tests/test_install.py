@@ -2,9 +2,11 @@
 
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from tests.command import CHAT_EN, CHAT_KO, QUERIES, rows
 from tests.needs import ROOT, missing, program
@@ -59,3 +61,12 @@ def test_skills_with_a_model_compiled_by_this_install(installed, tmp_path, monke
 
 def test_a_missing_extra_is_named(installed):
     assert "pip install '.[kafka]'" in installed("hubbub", "run", "ingest", status=1).stderr
+
+
+def test_every_dependency_is_pinned_within_its_bounds():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    groups = [*project["project"]["optional-dependencies"].values(), *project["dependency-groups"].values()]
+    pins = dict(line.split()[0].split("==") for line in (ROOT / "constraints.txt").read_text().splitlines())
+    for wanted in map(Requirement, sum(groups, project["project"]["dependencies"])):
+        assert wanted.name in pins, "run `make pins`"
+        assert pins[wanted.name] in wanted.specifier, "run `make pins`"
