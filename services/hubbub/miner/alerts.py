@@ -22,8 +22,9 @@ from hubbub.settings.miner import MinerSettings
 _SKILL_BURST_HOURS = (1, 2, 4, 8)
 _MIN_WORDINGS = 3
 _SMALL_POOL = 400
-_QUERIES_PER_DOUBLING = 2
+_QUERIES_PER_DOUBLING = 1.5
 _REPORTED_SHARE = 0.25
+_SURE_MULTIPLE = 2
 _REPEATS_THAT_COUNT = 3
 
 
@@ -44,8 +45,8 @@ class Reporter:
     micro: MicroClusters
     known: KnownSkills
 
-    def needs(self, survey: Survey, clusters: list[Cluster]) -> list[SkillAlert]:
-        """New skills and uncovered phrasings."""
+    def needs(self, survey: Survey, clusters: list[Cluster], *, patient: bool) -> list[SkillAlert]:
+        """New skills and uncovered phrasings. With `patient`, a small finding must hold for a second window."""
         alerts = []
         cores = [[self.micro.items[row] for row in group.core] for group in survey.groups]
         told = np.array([cluster.alerted or _was_reported(core) for cluster, core in zip(clusters, cores, strict=True)])
@@ -56,10 +57,14 @@ class Reporter:
         )
         for n in sorted(range(len(cores)), key=lambda n: -len(cores[n])):
             group, cluster, core = survey.groups[n], clusters[n], cores[n]
+            waited, cluster.waiting = cluster.waiting, False
             if told[n] or not survey.is_sound(group) or not self._is_enough(core, needed):
                 continue
             skill = group.skill
             if skill in told_skills or survey.repeats(n, told):
+                continue
+            if patient and not waited and not self._is_enough(core, _SURE_MULTIPLE * needed):
+                cluster.waiting = True
                 continue
             members = [self.micro.items[row] for row in group.rows]
             kind: AlertKind = "new_skill" if skill is None else "uncovered_phrasing"
@@ -68,8 +73,10 @@ class Reporter:
                 alerts.append(alert)
                 told[n], cluster.alerted, cluster.alerted_ms, cluster.skill = True, True, self.now_ms, skill
                 told_skills |= {skill} - {None}
-                for item in core:
-                    item.reported = True
+        # What joins a reported cluster is old news too, should it split off later.
+        for cluster, core in zip(clusters, cores, strict=True):
+            for item in core if cluster.alerted else ():
+                item.reported = True
         return alerts
 
     def cluster_bursts(self, groups: list[Group], clusters: list[Cluster]) -> list[SkillAlert]:
@@ -126,9 +133,12 @@ class Reporter:
         return last_ms is None or abs((self.now_ms or 0) - last_ms) > DAY_MS
 
     def _is_enough(self, core: list[MicroCluster], needed: float) -> bool:
-        if len(core) < _MIN_WORDINGS or sum(map(_voices, core)) < needed:
+        if sum(map(_voices, core)) < needed:
             return False
-        return count_users(core) + sum(item.anonymous for item in core) >= self.settings.min_users
+        users = count_users(core)
+        if len(core) < _MIN_WORDINGS and users < _SURE_MULTIPLE * self.settings.min_queries:
+            return False
+        return users + sum(item.anonymous for item in core) >= self.settings.min_users
 
     @cached_property
     def _vocabulary(self) -> wording.Vocabulary:

@@ -36,7 +36,9 @@ class Grouping(NamedTuple):
 
 
 def group(points: Floats, skill_cohesion: float | None = None) -> Grouping:
-    """Group two or more unit rows. `skill_cohesion` is that of a typical known skill, where there are any."""
+    """Group unit rows. `skill_cohesion` is that of a typical known skill, where there are any."""
+    if len(points) == 1:
+        return Grouping(np.zeros(1, np.int64), np.zeros(1, np.float32), np.ones(1, np.float32))
     near, cosines = neighbours(points, _NEIGHBOURS)
     links = _links(near, cosines)
     rows, columns = links.coords

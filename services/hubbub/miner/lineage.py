@@ -16,6 +16,8 @@ class Cluster:
     split_from: int | None = None
     merged: list[int] = field(default_factory=list)
     """The latest clusters that it took in."""
+    waiting: bool = False
+    """Whether it is to be reported if the next window confirms it."""
     alerted: bool = False
     alerted_ms: int | None = None
     skill: str | None = None
@@ -28,6 +30,10 @@ class Cluster:
 class Lineage:
     clusters: dict[int, Cluster] = field(default_factory=dict)
     started: int = 0
+
+    @property
+    def any_waiting(self) -> bool:
+        return any(cluster.waiting for cluster in self.clusters.values())
 
     def follow(self, groups: list[list[MicroCluster]]) -> list[Cluster]:
         """Give each group a cluster: the old one that it shares most with, or a new one."""

@@ -80,13 +80,14 @@ class Pool:
     def on_quiet(self, context: Context) -> list[SkillAlert]:
         """Close the window early. Each further pause in it needs more news, up to a tenth of the pool."""
         alerts = self._check_counts(context)
-        if self.unsurveyed >= max(1, min(4**self.early_surveys, len(self.micro.items) // 10)):
+        news = self.unsurveyed >= max(1, min(4**self.early_surveys, len(self.micro.items) // 10))
+        if news or self.lineage.any_waiting:
             self.early_surveys = min(self.early_surveys + 1, 16)
             alerts += self.close_window(context)
         return alerts
 
-    def close_window(self, context: Context) -> list[SkillAlert]:
-        if not self.unsurveyed:
+    def close_window(self, context: Context, *, more_to_come: bool = False) -> list[SkillAlert]:
+        if not self.unsurveyed and not self.lineage.any_waiting:
             return []
         self.unsurveyed = 0
         context.counts["windows"] += 1
@@ -99,7 +100,7 @@ class Pool:
         for row in set(range(len(items))) - grouped:
             items[row].cluster = -1
         reporter = self._reporter(context)
-        return reporter.cluster_bursts(groups, clusters) + reporter.needs(found, clusters)
+        return reporter.cluster_bursts(groups, clusters) + reporter.needs(found, clusters, patient=more_to_come)
 
     def cluster_ids(self, items: list[MicroCluster] | None = None) -> dict[int, str]:
         """The cluster id of each micro-cluster that has one, by serial."""
@@ -123,7 +124,7 @@ class Pool:
         if now_ms is not None and hour is not None and (next_hour := now_ms // HOUR_MS) != hour:
             alerts += self._check_counts(context)
             if windows := abs(next_hour // settings.window_hours - hour // settings.window_hours):
-                alerts += self.close_window(context)
+                alerts += self.close_window(context, more_to_come=True)
                 self.early_surveys = 0
                 # A gap in the log ages nothing by more than a day.
                 self.micro.age(windows, 0.5 ** (min(windows * settings.window_hours / 24, 1) / settings.half_life_days))

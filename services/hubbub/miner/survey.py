@@ -18,12 +18,16 @@ _MIN_SAMPLE = 5
 _PRIOR_SKILLS = 5
 _PRIOR_FIT, _PRIOR_COHESION = 0.4, 0.38
 _NOISE_FIT = 0.15
+_LONER_FIT = 0.3
+_LONER_QUERIES = 3
 _MIN_STABILITY = 0.75
-_MIN_COHESION_SHARE = 0.7
+_MIN_COHESION_SHARE = 0.85
 _MIN_CORE_SHARE = 0.4
 _RIVAL_WEIGHT = 0.2
 _UNCOVERED_AFFINITY = 0.72
-_REPEAT_COSINE = 0.6
+_REPEAT_COSINE = 0.7
+_SHADOW_COSINE = 0.3
+_DWARFING_RATIO = 1.3
 
 
 @dataclass(slots=True)
@@ -58,13 +62,22 @@ class Survey:
         )
 
     def repeats(self, n: int, told: Mask) -> bool:
-        """Whether group n is another way of saying what one of the `told` groups says."""
-        return bool((self.directions[told] @ self.directions[n] > _REPEAT_COSINE).any())
+        """Whether group n is another way of saying what one of the `told` groups says.
+
+        A neighbour that has drawn far more queries over the same stretch of the log casts a wider shadow.
+        """
+        cosines, own = self.directions @ self.directions[n], self.groups[n].core
+        since = np.quantile(own, 0.2)  # rows are in order of age
+        for other in np.flatnonzero(told & (cosines > _SHADOW_COSINE)):
+            dwarfed = (self.groups[other].core >= since).sum() > _DWARFING_RATIO * (own >= since).sum()
+            if dwarfed or cosines[other] > _REPEAT_COSINE:
+                return True
+        return False
 
 
 def survey(micro: MicroClusters, known: KnownSkills) -> Survey:
     count = len(micro.items)
-    if count < 2:
+    if not count:
         return Survey([], np.zeros((0, 0), np.float32), _PRIOR_COHESION)
     names = [name for name, skill in known.skills.items() if skill.sample]
     per_skill = max(_MIN_SAMPLE, _MAX_KNOWN_ROWS // max(len(names), 1))
@@ -79,12 +92,15 @@ def survey(micro: MicroClusters, known: KnownSkills) -> Survey:
 
     least_fit, skill_cohesion = _yardstick(examples, skills)
     labels, fit, stability = grouping.group(points, skill_cohesion if len(names) >= _PRIOR_SKILLS else None)
-    in_core = (fit >= least_fit) & ~np.array(wording.fragments(texts, known_texts))
+    # What is asked again and again, yet is like nothing else, is a group by itself.
+    loners = (fit < _LONER_FIT) & np.array([item.queries >= _LONER_QUERIES for item in micro.items])
+    labels[loners], fit[loners], stability[loners] = labels.max() + 1 + np.arange(loners.sum()), 1, 1
+    in_core = (fit >= least_fit) & ~np.array(wording.fragments(texts, labels.tolist(), known_texts))
     groups = []
     for rows in members_by(labels):
         rows = rows[np.argsort(-fit[rows], kind="stable")]
         rows = rows[fit[rows] >= _NOISE_FIT]
-        if len(rows) > 1:
+        if len(rows) > 1 or loners[rows].any():
             core = rows[in_core[rows]]
             groups.append(Group(rows, core, float(stability[core].mean()) if len(core) else 0, 0))
     if not groups:
@@ -97,7 +113,9 @@ def survey(micro: MicroClusters, known: KnownSkills) -> Survey:
     )
     directions, cohesions = grouping.centres(members, owners)
     for group, cohesion in zip(groups, cohesions.tolist(), strict=True):
-        group.cohesion = cohesion
+        # Standardising takes away the pool's mean, and with it part of what a large group has in common.
+        kept = max(1 - len(group.rows) / len(vectors), 0.5) ** 2
+        group.cohesion = cohesion / kept if len(group.rows) > 1 else 1
     if names:
         # Spelling is left out, since other words for the same thing are just what an uncovered phrasing is.
         found, affinities = _affinities(space.meaning_of(members), owners, space.meaning_of(examples), skills)

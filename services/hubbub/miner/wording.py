@@ -1,6 +1,8 @@
 """Words for people: a cluster's keywords, label and examples."""
 
 import math
+import sys
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -12,9 +14,18 @@ from hubbub.miner.heard import Heard
 MIN_EXAMPLES = 5
 _MAX_EXAMPLES = 10
 _KEYWORDS = 5
+_MAX_FRAGMENT_TERMS = 6
 _LABEL_CHARS = 80
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 _RUNS = regex.compile(rf"([{_UNSPACED}]+)|([[\w'’]--[{_UNSPACED}]]+)", regex.V1)
+# A small log cannot show that these say nothing. Words of other languages fall out by their frequency alone.
+_FUNCTION_WORDS = frozenset(
+    """a about am an and any are as at be been by can could did do does for from get got had has have how i i'd i'm if
+    in is it it's its let many me much my need of on or our please should so some tell that that's the there this to
+    us want was we were what what's when where which who why will with would you your
+    나 내 내가 나의 나는 좀 줘 해줘 알려 알려줘 주세요 있어 뭐야 을 를 에 의 이 가 은 는
+    我的 请问 帮我 给我 我想 我要 一下 一个 什么 是什么 可以 告诉 告诉我 怎么""".split()  # noqa: SIM905
+)
 _HANGUL = regex.compile(r"\p{Hangul}")
 
 
@@ -42,7 +53,7 @@ class Vocabulary:
 
     def keywords(self, texts: Sequence[str]) -> list[str]:
         """The terms that are common in these texts and rare elsewhere."""
-        own = Counter(term for text in texts for term in terms(text))
+        own = Counter(term for text in texts for term in terms(text) if term not in _FUNCTION_WORDS)
 
         def score(term: str) -> float:
             lift = own[term] / len(texts) * (self._size + len(texts)) / max(self._holders[term], own[term])
@@ -88,12 +99,17 @@ def varied(typical_first: Sequence[Heard]) -> list[Heard]:
     return chosen + copies[: max(MIN_EXAMPLES - len(chosen), 0)]
 
 
-def fragments(texts: Sequence[str], context: Iterable[str]) -> list[bool]:
-    """Which texts look cut off: a word or two with which longer queries begin."""
-    squeezed = [text.casefold().replace(" ", "") for text in texts]
-    ordered = sorted({*squeezed, *(text.casefold().replace(" ", "") for text in context)})
-    continued = {text for text, following in zip(ordered, ordered[1:], strict=False) if following.startswith(text)}
-    return [
-        short in continued and text.count(" ") < 2 and len(terms(text)) <= 6
-        for text, short in zip(texts, squeezed, strict=True)
-    ]
+def fragments(texts: Sequence[str], groups: Sequence[int], handled: Sequence[str]) -> list[bool]:
+    """Which texts look cut off: a word or two that longer queries begin with, mostly outside the text's own group."""
+    squeezed = [text.casefold().replace(" ", "") for text in (*texts, *handled)]
+    order = sorted(range(len(squeezed)), key=squeezed.__getitem__)
+    ordered = [squeezed[n] for n in order]
+    owners = [groups[n] if n < len(texts) else None for n in order]
+
+    def is_cut_off(text: str, start: str, group: int) -> bool:
+        if text.count(" ") > 1 or len(terms(text)) > _MAX_FRAGMENT_TERMS:
+            return False
+        longer = owners[bisect_right(ordered, start) : bisect_right(ordered, start + chr(sys.maxunicode))]
+        return longer.count(group) < len(longer) / 2
+
+    return [is_cut_off(*each) for each in zip(texts, squeezed, groups, strict=False)]
