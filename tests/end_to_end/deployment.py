@@ -20,7 +20,7 @@ from hubbub.events.internal_codec import unpack
 from tests import needs
 
 HUBBUB = Path(sys.executable).with_name("hubbub")
-PATIENCE_SECONDS = 240
+PATIENCE_SECONDS = 400
 SERVICE_INPUTS = {
     "ingest": ("chat", "queries"),
     "encoder": ("chat.clean", "queries.clean"),
@@ -206,8 +206,12 @@ class Deployment:
 
         def is_mined():
             done, total = self.progress("ingest", "queries")
-            if done < total or self.progress("miner", "queries.encoded")[0] < total / 2:
+            if done < total:
                 return False
+            for service, topic in (("encoder", "queries.clean"), ("miner", "queries.encoded")):
+                done, total = self.progress(service, topic)
+                if not done or total - done > 50:  # spares reading the topics; transaction markers make it inexact
+                    return False
             records, idle = self.records("queries.encoded"), {}
             for record in records:
                 content = unpack(record.value())

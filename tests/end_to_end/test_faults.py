@@ -5,6 +5,7 @@ import signal
 import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
+from hubbub.bus.state import Snapshot
 from tests.end_to_end.deployment import SERVICE_INPUTS, by_room, embedded, sample
 
 pytestmark = pytest.mark.servers
@@ -85,7 +86,7 @@ def test_a_paused_threader_cannot_contradict_its_successor(deployment, chat, thr
 def test_services_wait_out_a_broker_restart_and_say_so(kafka, deployment, chat, threads):
     deployment.create("chat", 2)
     deployment.publish("chat", chat, key="room")
-    running = deployment.start("all", batch_records=2, partitions=1)
+    running = deployment.start("all", batch_records=1, partitions=1)
     deployment.wait_for(lambda: running.metric("hubbub_events_out_total", topic="threads"), pause_seconds=0.05)
     kafka.stop()
     try:
@@ -116,3 +117,19 @@ def test_a_failed_send_commits_nothing_until_it_can_succeed(deployment):
     topic = ConfigResource("topic", deployment.prefix + "threads", incremental_configs=[limit])
     deployment.admin.incremental_alter_configs([topic])[topic].result()
     assert deployment.wait_for_events("threads", len(chat)) == embedded("threads", chat)
+
+
+def test_a_miner_told_to_stop_leaves_a_snapshot_that_the_next_goes_on_from(deployment):
+    queries = sample("queries.jsonl")
+    deployment.create("queries", 1)
+    deployment.publish("queries", queries)
+    deployment.start("ingest", "encoder", partitions=1)
+    miner = deployment.start("miner", batch_records=1, partitions=1)
+    wait_until_midway(deployment, "miner", "queries.encoded")
+    assert miner.stop() == 0
+    assert_unfinished(deployment, "miner", "queries.encoded")
+    snapshot = Snapshot.from_entries({record.key(): record.value() for record in deployment.records("miner.state")})
+    assert snapshot.offset == deployment.progress("miner", "queries.encoded")[0]
+    deployment.start("miner")
+    deployment.wait_until_mined()
+    assert deployment.events("skill-alerts") == embedded("skills", queries) != []

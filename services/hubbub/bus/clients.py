@@ -76,3 +76,7 @@ async def started(client: Any) -> AsyncIterator[Any]:
         yield client
     finally:
         await close_client(client.stop())
+        if isinstance(client, AIOKafkaProducer):
+            # `stop` waits for unsent records first; cut short, it leaves them being retried for ever.
+            await close_client(client._sender.close())
+            await close_client(client.client.close())

@@ -35,6 +35,7 @@ async def run_services(services: Mapping[str, Service], settings: Settings, port
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    asyncio.get_running_loop().set_exception_handler(_report_stray_error)
     healths = [Health(name) for name in services]
     async with serve_http(healths, settings.http_host, port):
         tasks = [asyncio.create_task(_keep_up(services[each.service], each, settings, stopping)) for each in healths]
@@ -47,6 +48,12 @@ async def run_services(services: Mapping[str, Service], settings: Settings, port
             task.cancel()
         for task in finished:
             task.result()
+
+
+def _report_stray_error(loop: asyncio.AbstractEventLoop, details: dict[str, Any]) -> None:
+    """A failed producer leaves its error in every future that it holds; the worker has reported it once."""
+    if not isinstance(details.get("exception"), KAFKA_ERRORS):
+        loop.default_exception_handler(details)
 
 
 async def _keep_up(service: Service, health: Health, settings: Settings, stopping: asyncio.Event) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain, repeat
 
-from aiokafka.errors import InvalidProducerEpoch, ProducerFenced
+from aiokafka.errors import BrokerResponseError, InvalidProducerEpoch, ProducerFenced
 
 from hubbub.bus import metrics
 from hubbub.bus.health import Health
@@ -20,7 +20,9 @@ def say_waiting(health: Health, part: object, error: BaseException) -> None:
         on, reason = "model", str(error)
     elif isinstance(error, ProducerFenced | InvalidProducerEpoch):
         on, reason = "owner", "another worker has taken over a partition"
+    elif isinstance(error, BrokerResponseError) and not error.retriable:
+        on, reason = "kafka", f"Kafka refuses a request: {error}"
     else:
-        on, reason = "kafka", f"Kafka is unavailable: {str(error) or type(error).__name__}"
+        on, reason = "kafka", f"Kafka is unavailable: {str(error) or 'no answer in time'}"
     metrics.WAITS.labels(health.service, on).inc()
     health.set_waiting(part, reason)

@@ -1,6 +1,7 @@
 """`hubbub run`, `send` and `tail`."""
 
 import asyncio
+import signal
 from contextlib import aclosing
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -79,6 +80,7 @@ async def _send(file: str, to: str | None, settings: "Settings") -> None:
     from hubbub.bus.terminal_clients import open_sender
     from hubbub.cli.files import InputFile
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # asyncio's would not interrupt a read from stdin
     source = InputFile(file, settings.max_record_bytes)
     router = _Router(to, settings)
     sent = 0

@@ -19,11 +19,14 @@ from hubbub.bus.handler import Context, Handler, Step
 from hubbub.bus.records import public_record, unpack_all
 from hubbub.bus.state import Snapshot, entry_records, read_entries
 from hubbub.bus.topics import Topic
-from hubbub.events.internal import QueryRecord
+from hubbub.events.internal import CleanQuery, QueryRecord
 from hubbub.events.skills import SkillAlert
 from hubbub.miner.stage import Miner
 from hubbub.models.loading import load_encoder
 from hubbub.models.protocols import SentenceEncoder
+
+# A quiet stream still carries ingest's statuses. They are quick to read again, but must not expire first.
+_QUIET_SNAPSHOT_SECONDS = 1800
 
 log = structlog.get_logger(__name__)
 
@@ -42,6 +45,7 @@ class MinerHandler(Handler):
         self._next_offset = 0
         self._saved_offset = 0
         self._saved_chunk_count = 0
+        self._has_news = False
         self._saved_at = time.monotonic()
 
     async def recover(self, committed_offset: int) -> int:
@@ -83,7 +87,9 @@ class MinerHandler(Handler):
     def _mine(self, records: Sequence[ConsumerRecord]) -> Step:
         step = Step()
         repeats_before = self._miner.counts["repeated"]
-        alerts = self._miner.process([content for _, content in unpack_all(step, self.context, records, QueryRecord)])
+        contents = [content for _, content in unpack_all(step, self.context, records, QueryRecord)]
+        alerts = self._miner.process(contents)
+        self._has_news |= bool(alerts) or any(isinstance(content, CleanQuery) for content in contents)
         step.dropped["repeated"] = self._miner.counts["repeated"] - repeats_before
         self._next_offset = records[-1].offset + 1
         step.records += [public_record(self.context, Topic.SKILL_ALERTS, alert.app, alert) for alert in alerts]
@@ -92,14 +98,14 @@ class MinerHandler(Handler):
         return step
 
     def _snapshot_is_due(self) -> bool:
-        is_old = time.monotonic() - self._saved_at >= self.settings.snapshot_seconds
-        return is_old and self._next_offset > self._saved_offset
+        longest_seconds = self.settings.snapshot_seconds if self._has_news else _QUIET_SNAPSHOT_SECONDS
+        return time.monotonic() - self._saved_at >= longest_seconds and self._next_offset > self._saved_offset
 
     async def _save(self) -> Step:
         snapshot = Snapshot(await self.context.compute(self._miner.snapshot), self._next_offset)
         entries = snapshot.to_entries(self._saved_chunk_count)
         self._saved_offset, self._saved_chunk_count = snapshot.offset, snapshot.chunk_count
-        self._saved_at = time.monotonic()
+        self._saved_at, self._has_news = time.monotonic(), False
         return Step(entry_records(Topic.MINER_STATE, self.partition, entries))
 
 
