@@ -11,7 +11,7 @@ from typing import Literal
 from hubbub.models.catalog import RELEASES
 from hubbub.models.errors import ModelError
 
-FORMAT_VERSION = 2  # part of each folder's name: raise it with any change to what is compiled
+FORMAT_VERSION = 3  # part of each folder's name: raise it with any change to what is compiled
 
 GRAPH_FILE = "graph.onnx"
 PROBE_FILE = "probe.onnx"

@@ -81,7 +81,8 @@ class _Builder:
         smoothing = self.smoothing[f"{name}.intermediate"]
         quantised = self.quantise(self.op("Mul", hidden, self.constant(1 / smoothing)))
         wide = self.multiply(quantised, weight["intermediate.dense"] * smoothing)
-        wide = self.op("BiasGelu", wide, self.constant(bias["intermediate.dense"]), domain=_CONTRIB)
+        wide = self.op("Add", wide, self.constant(bias["intermediate.dense"]))
+        wide = self.op("Gelu", wide, domain=_CONTRIB)  # faster than BiasGelu
         narrow = self.multiply(self.quantise_gelu(wide), weight["output.dense"])
         return self.add_and_normalise(narrow, hidden, f"{name}.output", bias["output.dense"])
 
