@@ -20,7 +20,7 @@ SKILLS = ["weather", "alarm", "music", "timer", "lights", "trains"]
 
 @cache
 def _direction(word):
-    vector = np.random.default_rng(zlib.crc32(word.encode())).normal(size=96)
+    vector = np.random.default_rng(zlib.crc32(word.encode())).normal(size=192)
     return vector / np.linalg.norm(vector)
 
 

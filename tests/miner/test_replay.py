@@ -7,7 +7,7 @@ import msgpack
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from hubbub.errors import HubbubError
 from hubbub.events.fields import to_epoch_ms
@@ -55,6 +55,20 @@ def test_batches_restores_and_thread_counts_change_nothing(uninterrupted, cuts, 
             stage.restore(snapshot)
     assert alerts
     assert [alerts, list(stage.assignments()), stage.snapshot()] == expected
+
+
+def test_blas_has_one_thread_while_a_window_is_surveyed():
+    """Small logs round alike on any number of threads, so the cause is checked as well as the effect."""
+    threads = set()
+
+    class Watching(WordEncoder):
+        def encode(self, texts):
+            threads.update(each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas")
+            return super().encode(texts)
+
+    with threadpool_limits(2):
+        Miner(MinerSettings(), Watching()).process([*RECORDS[:100], END])
+    assert threads == {1}
 
 
 def test_one_record_at_a_time_gives_the_same_so_nothing_looks_ahead():

@@ -58,10 +58,15 @@ class Reporter:
         for n in sorted(range(len(cores)), key=lambda n: -len(cores[n])):
             group, cluster, core = survey.groups[n], clusters[n], cores[n]
             waited, cluster.waiting = cluster.waiting, False
-            if told[n] or not survey.is_sound(group) or not self._is_enough(core, needed):
+            # Nearness to a known skill is evidence too, and names the finding whatever its neighbours are.
+            clear = group.clearly_known
+            least = self.settings.min_queries if clear else needed
+            if cluster.alerted or (told[n] and not clear):
+                continue
+            if not survey.is_sound(group) or not self._is_enough(core, least):
                 continue
             skill = group.skill
-            if skill in told_skills or survey.repeats(n, told):
+            if skill in told_skills or (not clear and survey.repeats(n, told)):
                 continue
             if patient and not waited and not self._is_enough(core, _SURE_MULTIPLE * needed):
                 cluster.waiting = True

@@ -3,7 +3,7 @@
 1. Link each point to its nearest neighbours, more strongly where they share neighbours.
 2. Join groups while a large enough share of their links runs between them. This has no unit of distance.
 3. Do that several times with the links reweighted at random, and once more over the links that held.
-4. Join neighbouring groups between which the data shows no clear border, or that are as alike as a known skill's queries.
+4. Join groups between which the data shows no clear border, or that are as alike as a known skill's queries.
 5. Move each point to its nearest centre, as k-means does.
 """
 

@@ -21,10 +21,11 @@ _NOISE_FIT = 0.15
 _LONER_FIT = 0.3
 _LONER_QUERIES = 3
 _MIN_STABILITY = 0.75
-_MIN_COHESION_SHARE = 0.85
+_CORE_SIZES, _MIN_COHESION_SHARES = (12, 30), (0.85, 0.6)
 _MIN_CORE_SHARE = 0.4
 _RIVAL_WEIGHT = 0.2
-_UNCOVERED_AFFINITY = 0.72
+_UNCOVERED_AFFINITY = 0.77
+_CLEAR_AFFINITY = 0.85
 _REPEAT_COSINE = 0.7
 _SHADOW_COSINE = 0.3
 _DWARFING_RATIO = 1.3
@@ -46,6 +47,10 @@ class Group:
         """The known skill that it is a phrasing of."""
         return self.nearest_skill if self.affinity > _UNCOVERED_AFFINITY else None
 
+    @property
+    def clearly_known(self) -> bool:
+        return self.affinity > _CLEAR_AFFINITY
+
 
 @dataclass(slots=True)
 class Survey:
@@ -55,9 +60,11 @@ class Survey:
 
     def is_sound(self, group: Group) -> bool:
         """Whether it looks like one need rather than a heap of loosely related queries."""
-        return (
+        # Chance makes small loose groups but not large ones, and many real skills are broad.
+        share = np.interp(len(group.core), _CORE_SIZES, _MIN_COHESION_SHARES)
+        return bool(
             group.stability >= _MIN_STABILITY
-            and group.cohesion >= _MIN_COHESION_SHARE * self.skill_cohesion
+            and group.cohesion >= share * self.skill_cohesion
             and len(group.core) >= _MIN_CORE_SHARE * len(group.rows)
         )
 
@@ -129,8 +136,8 @@ def _yardstick(examples: Floats, skills: Indices) -> tuple[float, float]:
     sampled = np.bincount(skills) >= _MIN_SAMPLE
     if not sampled.any():
         return _PRIOR_FIT, _PRIOR_COHESION
-    fit = np.quantile(grouping.fit_to_others(examples, skills)[sampled[skills]], 0.1)
-    cohesion = np.median(grouping.centres(examples, skills)[1][sampled])
+    fit = float(np.quantile(grouping.fit_to_others(examples, skills)[sampled[skills]], 0.1))
+    cohesion = float(np.median(grouping.centres(examples, skills)[1][sampled]))
     return _blend(fit, _PRIOR_FIT, sampled), _blend(cohesion, _PRIOR_COHESION, sampled)
 
 

@@ -6,7 +6,7 @@ from hubbub.settings.base import SettingsGroup
 
 
 class MinerSettings(SettingsGroup):
-    window_hours: int = Field(6, ge=1, le=24)
+    window_hours: int = Field(6, ge=2, le=24)
     """How many hours of event time pass between two looks at the clusters."""
 
     half_life_days: float = Field(7, gt=0)
