@@ -9,9 +9,10 @@ import time
 import urllib.error
 import urllib.request
 import uuid
+from functools import partial
 from pathlib import Path
 
-from confluent_kafka import OFFSET_INVALID, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka import OFFSET_INVALID, Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -52,6 +53,16 @@ def by_room(events):
     for event in events:
         rooms.setdefault(event["room"], []).append(event)
     return rooms
+
+
+def _watermarks(consumer, place):
+    """None for a partition so new that it has no leader yet."""
+    try:
+        return consumer.get_watermark_offsets(place, timeout=60)
+    except KafkaException as error:
+        if error.args[0].code() not in (KafkaError.NOT_LEADER_FOR_PARTITION, KafkaError.UNKNOWN_TOPIC_OR_PART):
+            raise
+        return None
 
 
 class Service:
@@ -173,6 +184,8 @@ class Deployment:
     def records(self, topic):
         """Every committed record that the topic holds now."""
         places = self._places(topic, offset=0)
+        if not places:
+            return []
         options = {"group.id": "reader", "enable.auto.commit": False, "enable.partition.eof": True}
         consumer = Consumer(self.client_options | options | {"fetch.wait.max.ms": 10})
         consumer.assign(places)
@@ -199,7 +212,7 @@ class Deployment:
         if not places:
             return 0, 0
         done = sum(max(0, place.offset) for place in consumer.committed(places, timeout=60))
-        return done, sum(consumer.get_watermark_offsets(place, timeout=60)[1] for place in places)
+        return done, sum(self.wait_for(partial(_watermarks, consumer, place))[1] for place in places)
 
     def wait_until_mined(self):
         """Until ingest has read every query and said so, and the miner has committed all that followed."""

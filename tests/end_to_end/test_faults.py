@@ -124,6 +124,7 @@ def test_a_miner_told_to_stop_leaves_a_snapshot_that_the_next_goes_on_from(deplo
     deployment.create("queries", 1)
     deployment.publish("queries", queries)
     deployment.start("ingest", "encoder", partitions=1)
+    deployment.wait_for(lambda: deployment.progress("encoder", "queries.clean")[0] > len(queries) / 2)
     miner = deployment.start("miner", batch_records=1, partitions=1)
     wait_until_midway(deployment, "miner", "queries.encoded")
     assert miner.stop() == 0
