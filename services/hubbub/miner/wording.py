@@ -26,6 +26,7 @@ _FUNCTION_WORDS = frozenset(
     나 내 내가 나의 나는 좀 줘 해줘 알려 알려줘 주세요 있어 뭐야 을 를 에 의 이 가 은 는
     我的 请问 帮我 给我 我想 我要 一下 一个 什么 是什么 可以 告诉 告诉我 怎么""".split()  # noqa: SIM905
 )
+_UNSPACED_START = regex.compile(f"[{_UNSPACED}]")
 _HANGUL = regex.compile(r"\p{Hangul}")
 
 
@@ -70,9 +71,12 @@ class Vocabulary:
 
 
 def _overlap(one: str, other: str) -> bool:
-    if one.isascii():
-        return one[:5] == other[:5] or one.removesuffix("s") == other.removesuffix("s")
-    return one in other or other in one or one[:2] == other[-2:] or other[:2] == one[-2:]
+    """Whether two terms are forms, or pieces, of one word."""
+    if _UNSPACED_START.match(one):
+        return not set(one).isdisjoint(other)
+    if _HANGUL.match(one):
+        return one[:2] == other[:2]
+    return one[:5] == other[:5] or one.removesuffix("s") == other.removesuffix("s")
 
 
 def label(examples: Sequence[Heard], keywords: Sequence[str]) -> str:
