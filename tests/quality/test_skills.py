@@ -91,7 +91,7 @@ def test_alerts_of_a_week(week):
     lasting = {cluster for _, cluster in miner.assignments()}
     kept = [alert.cluster_id in lasting for alert in alerts if alert.cluster_id]
     print(scores, f"{sum(kept)} of {len(kept)} ids last")
-    assert scores["f1"] >= 75
+    assert scores["f1"] >= 80
     assert scores["median_delay"] <= 30
     assert sum(kept) >= 0.9 * len(kept)
 
