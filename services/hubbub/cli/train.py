@@ -1,8 +1,9 @@
 """`hubbub train` and `hubbub evaluate`."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -11,6 +12,8 @@ from hubbub.errors import HubbubError
 
 if TYPE_CHECKING:
     from hubbub.settings import Settings
+
+CommandT = TypeVar("CommandT", bound=Callable[..., None])
 
 seed_option = click.option("--seed", default=0, type=click.IntRange(0, 10**6), show_default=True)
 ranker_option = click.option(
@@ -24,7 +27,7 @@ def _in_existing_folder(_context: click.Context, _option: click.Parameter, out: 
     return out
 
 
-def out_option(default: str) -> Any:
+def out_option(default: str) -> Callable[[CommandT], CommandT]:
     kind = click.Path(dir_okay=False, writable=True, path_type=Path)
     return click.option("--out", default=default, type=kind, show_default=True, callback=_in_existing_folder)
 

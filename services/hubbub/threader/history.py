@@ -26,7 +26,7 @@ def compact(vector: Vector | None) -> bytes:
     if vector is None:
         return b""
     wide = vector.astype(np.float32)
-    return np.rint(wide * (127 / max(float(np.abs(wide).max()), 1e-9))).astype(np.int8).tobytes()
+    return bytes(np.rint(wide * (127 / max(float(np.abs(wide).max()), 1e-9))).astype(np.int8))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What is kept about an open thread for its summaries."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 import regex
@@ -29,11 +29,11 @@ class Thread:
 
     @property
     def title(self) -> str:
-        weights: Counter[str] = Counter()
+        weights: dict[str, float] = defaultdict(float)
         for order, words in enumerate(self.keywords.values()):
             for rank, word in enumerate(words):
                 weights[word] += (2 if order == 0 else 1) / (3 + rank)
-        return " ".join(word for word, _ in weights.most_common(_TITLE_WORDS))
+        return " ".join(sorted(weights, key=lambda word: -weights[word])[:_TITLE_WORDS])
 
     def note_words(self, said: Utterance, history: History) -> None:
         if said.id in self.keywords or len(self.keywords) < _TITLE_MESSAGES:

@@ -42,7 +42,7 @@ class RankerWeights:
     @classmethod
     def load(cls, path: Path) -> "RankerWeights":
         try:
-            with safe_open(path, framework="numpy") as file:  # type: ignore[no-untyped-call]
+            with safe_open(path, framework="numpy") as file:
                 described = (file.metadata() or {}).get("hubbub_ranker")
                 tensors = {name: file.get_tensor(name).astype(np.float32) for name in file.keys()}  # noqa: SIM118
         except (OSError, SafetensorError) as error:
@@ -52,9 +52,7 @@ class RankerWeights:
         about = json.loads(described)
         if about["version"] > FORMAT_VERSION:
             raise HubbubError(f"the ranker {path} has format {about['version']}, which needs a newer Hubbub")
-        return cls(
-            tensors, about["encoder"], Calibration(**{k: v for k, v in about["calibration"].items() if "conf" in k})
-        )
+        return cls(tensors, about["encoder"], Calibration(**about["calibration"]))
 
 
 def ranker_for(encoder: str, own: Path | None = None) -> RankerWeights:

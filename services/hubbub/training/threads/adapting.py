@@ -90,7 +90,7 @@ def _hide_reply(item: Labelled) -> Labelled:
 
 
 def _logits(member: Tensors, examples: Examples, vectors: Floats) -> Tensor:
-    batches = torch.arange(len(examples.pairs)).split(1024)
+    batches = torch.split(torch.arange(len(examples.pairs)), 1024)
     return torch.cat([logits_of(member, examples, torch.from_numpy(vectors), batch) for batch in batches])
 
 

@@ -31,7 +31,7 @@ class Examples(NamedTuple):
     """[decisions, options]"""
 
     def subset(self, decisions: NDArray[np.intp]) -> "Examples":
-        return Examples(*(array[decisions] for array in self))
+        return Examples._make(array[decisions] for array in self)
 
     @classmethod
     def joined(cls, parts: Sequence["Examples"]) -> "Examples":

@@ -101,7 +101,7 @@ def fit(
 ) -> Tensors:
     """Train one network, from `start` or from nothing."""
     torch.manual_seed(seed)
-    torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # twice as fast on CPUs that have it; ignored on others
+    torch.set_float32_matmul_precision("medium")  # bfloat16 products, on CPUs that have them
     weights = {name: tensor.clone() for name, tensor in (start or untrained(examples, vectors.shape[1], plan)).items()}
     for tensor in weights.values():
         tensor.requires_grad_()
@@ -110,7 +110,7 @@ def fit(
     order = torch.cat([torch.randperm(count) for _ in range(plan.steps * plan.batch // count + 1)])
     descend(
         weights.values(),
-        order.split(plan.batch)[: plan.steps],
+        torch.split(order, plan.batch)[: plan.steps],
         lambda batch: loss(logits_of(standardised(weights), examples, table, batch, plan), batch),
         plan.learning_rate,
         plan.weight_decay,
