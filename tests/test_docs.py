@@ -44,6 +44,15 @@ def test_command_examples_run(command, tmp_path, monkeypatch):
     assert hubbub(*shlex.split(command)[1:]).stdout
 
 
+def test_the_clusters_walkthrough_runs(tmp_path, monkeypatch):
+    (tmp_path / "samples").symlink_to(ROOT / "samples")
+    monkeypatch.chdir(tmp_path)
+    *_, exported = (
+        hubbub(*shlex.split(line)[1:]).stdout for line in examples(page("clusters.md"), "sh")[0].splitlines()
+    )
+    assert "    - find my phone\n" in exported
+
+
 def test_the_settings_page_is_current(tmp_path):
     subprocess.run([sys.executable, ROOT / "scripts/generate_settings_docs.py", tmp_path / "page"], check=True)
     assert (tmp_path / "page").read_text(encoding="utf-8") == page("settings.md"), "run `make generate`"

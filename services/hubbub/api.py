@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic_core import PydanticSerializationError, to_json
 
@@ -13,7 +13,7 @@ from hubbub.embedded import ChatPipeline, QueryPipeline
 from hubbub.errors import HubbubError, RefusedRecordError
 from hubbub.events.chat import ThreadAssignment
 from hubbub.events.fields import Event
-from hubbub.events.skills import SkillAlert
+from hubbub.events.skills import SkillAlert, SkillCluster
 from hubbub.formats.jsonl import Batch, Line, Refused, read_batches
 from hubbub.settings import Settings
 
@@ -31,9 +31,19 @@ _BATCH_RECORDS = 1024
 @dataclass(frozen=True)
 class SkillReport:
     alerts: list[SkillAlert]
-    """The most important first."""
+    """As they were raised, the most important first. Those of dismissed clusters are left out."""
+    findings: list[SkillAlert]
+    """The alerts with their findings' totals for the whole log, which is what both lists are ranked by."""
+    clusters: list[SkillCluster]
+    """Their state at the end, the most important first."""
     assignments: list[tuple[str, str | None]]
     """Each unhandled or dropped query's id and final cluster id, None for noise. Empty unless asked for."""
+
+    def export(self, format: Literal["csv", "rasa"], cluster_ids: Iterable[str] = ()) -> str:
+        """The phrasings of these clusters, or else of all that are alerted or accepted, as CSV or Rasa NLU YAML."""
+        from hubbub.formats import phrasings
+
+        return phrasings.WRITERS[format](phrasings.choose(self.clusters, list(cluster_ids)))
 
 
 def threads(messages: Records, *, on_refused: OnRefused | None = None, **settings: Any) -> Iterator[ThreadAssignment]:
@@ -49,15 +59,33 @@ def threads(messages: Records, *, on_refused: OnRefused | None = None, **setting
 
 
 def skills(
-    queries: Records, *, assignments: bool = False, on_refused: OnRefused | None = None, **settings: Any
+    queries: Records,
+    *,
+    known: str | os.PathLike[str] | Mapping[str, Iterable[str]] | None = None,
+    decisions: Records = (),
+    assignments: bool = False,
+    on_refused: OnRefused | None = None,
+    **settings: Any,
 ) -> SkillReport:
-    """Mine a query log. A record that cannot be used is treated as in `threads`."""
-    from hubbub.miner.ranking import rank_alerts
+    """Mine a query log. A record that cannot be used is treated as in `threads`.
+
+    `known` gives the assistant's skills: a Rasa NLU or CSV file, or each skill's examples by its name.
+    `decisions` are applied where the log ends.
+    """
+    from hubbub.formats.known import known_events, read_known
 
     chosen = Settings(**settings)
     pipeline = QueryPipeline(chosen, keep_assignments=assignments)
-    alerts = [*_results(pipeline.process, pipeline.notices, queries, chosen, on_refused), *pipeline.finish()]
-    return SkillReport(list(rank_alerts(alerts)), list(pipeline.assignments()) if assignments else [])
+    listed = known_events(read_known([known]) if isinstance(known, str | os.PathLike) else known or {})
+    alerts: list[SkillAlert] = []
+    for records, notices in ((listed, tuple), (queries, pipeline.notices), (decisions, tuple)):
+        pipeline.next_input()
+        alerts += _results(pipeline.process, notices, records, chosen, on_refused)
+    alerts, findings = pipeline.standing(alerts + pipeline.finish()), pipeline.findings()
+    ranks = {finding.id: rank for rank, finding in enumerate(findings)}
+    alerts.sort(key=lambda alert: ranks.get(alert.id, len(ranks)))
+    assigned = list(pipeline.assignments()) if assignments else []
+    return SkillReport(alerts, findings, pipeline.clusters(), assigned)
 
 
 class LiveChat:

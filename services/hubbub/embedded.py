@@ -8,11 +8,11 @@ from hubbub.encoder.stage import add_vectors
 from hubbub.errors import RefusedRecordError
 from hubbub.events.chat import ThreadAssignment
 from hubbub.events.codecs import JSON
-from hubbub.events.internal import CleanMessage, CleanQuery, Source, SourceStatus
-from hubbub.events.skills import SkillAlert
+from hubbub.events.internal import CleanDecision, CleanMessage, CleanQuery, QueryRecord, Source, SourceStatus
+from hubbub.events.skills import SkillAlert, SkillCluster
 from hubbub.formats.jsonl import Batch, Refused
 from hubbub.ingest.stage import Dropped, Ingest
-from hubbub.models.loading import load_encoder, load_nsp
+from hubbub.models.loading import load_encoder, load_nsp, load_query_encoder
 from hubbub.models.protocols import SentenceEncoder
 from hubbub.settings import Settings
 from hubbub.threader.stage import Refusal, Threader
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from hubbub.miner.stage import Miner
 
 RecordT = TypeVar("RecordT")
+
+_END = SourceStatus(0, 1, idle=True, settled=True)
 
 
 class Placed(NamedTuple):
@@ -103,11 +105,17 @@ class QueryPipeline(_Pipeline):
         self.counts = dict.fromkeys(["handled", "unhandled", "noise", "ignored"], 0)
         self._keep_assignments = keep_assignments
         self._dropped_ids: list[str] = []
+        self._has_mined = False
+        self._lines_before = self._last_offset = 0
+
+    def next_input(self) -> None:
+        """The batches that follow come from another file, whose lines are numbered from 1 again."""
+        self._lines_before = self._last_offset
 
     def process(self, batch: Batch) -> list[SkillAlert | Refused]:
-        """The batch's refused lines, then the alerts that it raised."""
-        refused: list[SkillAlert | Refused] = []
-        queries: list[CleanQuery] = []
+        """The batch's refused lines, then the alerts that it raised. Lines are queries, decisions or known skills."""
+        refused: list[Refused] = []
+        records: list[QueryRecord] = []
         for record in _ingest_each(self._ingest.query, batch):
             if isinstance(record, Refused):
                 refused.append(record)
@@ -116,19 +124,44 @@ class QueryPipeline(_Pipeline):
                 if self._keep_assignments:
                     self._dropped_ids.append(record.id)
             else:
-                self.counts["handled" if record.handled else "unhandled"] += 1
-                self._order.observe(record.ts_ms)
-                queries.append(record)
-        if not queries:
-            return refused
-        add_vectors(queries, self._encoder)
-        alerts = self._miner.process(queries)
+                self._last_offset = self._lines_before + record.source.offset
+                record.source = Source(0, self._last_offset)
+                if isinstance(record, CleanQuery):
+                    self.counts["handled" if record.handled else "unhandled"] += 1
+                    self._order.observe(record.ts_ms)
+                elif isinstance(record, CleanDecision):
+                    records.append(_END)  # it was made on the report of a log that ended here
+                records.append(record)
+        if not records:
+            return list(refused)
+        add_vectors(records, self._encoder)
+        outputs, self._has_mined = self._miner.outputs(records), True
         self._repeats = self._miner.counts["repeated"]
-        return [*refused, *alerts]
+
+        from hubbub.miner.stage import Refusal as MinerRefusal
+
+        for refusal in (output for output in outputs if isinstance(output, MinerRefusal)):
+            refused.append(Refused(refusal.record.source.offset - self._lines_before, refusal.reason))
+        return [*sorted(refused), *(output for output in outputs if isinstance(output, SkillAlert))]
 
     def finish(self) -> list[SkillAlert]:
         """Close the last window."""
-        return self._miner.process([SourceStatus(0, 1, idle=True)]) if self._has_mined else []
+        return self._miner.process([_END]) if self._has_mined else []
+
+    def findings(self) -> list[SkillAlert]:
+        """The alerts with their findings' totals for the whole input, the most important first."""
+        from hubbub.miner.ranking import rank_alerts
+
+        return rank_alerts(self._miner.findings()) if self._has_mined else []
+
+    def standing(self, alerts: list[SkillAlert]) -> list[SkillAlert]:
+        """Those of the alerts whose clusters have not been dismissed."""
+        return self._miner.standing(alerts) if alerts else []
+
+    def clusters(self) -> list[SkillCluster]:
+        from hubbub.miner.ranking import rank_clusters
+
+        return rank_clusters(self._miner.clusters()) if self._has_mined else []
 
     def assignments(self) -> Iterator[tuple[str, str | None]]:
         """Each unhandled query's id and final cluster, then the dropped queries, which have none."""
@@ -136,15 +169,15 @@ class QueryPipeline(_Pipeline):
             yield from self._miner.assignments()
         yield from ((query_id, None) for query_id in self._dropped_ids)
 
-    @property
-    def _has_mined(self) -> bool:
-        return self.counts["handled"] + self.counts["unhandled"] > 0
+    @cached_property
+    def _encoder(self) -> SentenceEncoder:
+        return load_query_encoder(self._settings)
 
     @cached_property
     def _miner(self) -> "Miner":
         from hubbub.miner.stage import Miner  # brings in SciPy, which threading does not need
 
-        return Miner(self._settings, self._encoder, keep_assignments=self._keep_assignments)
+        return Miner(self._settings, self._encoder, keep_assignments=self._keep_assignments, keep_totals=True)
 
 
 def _ingest_each(ingest: Callable[[bytes, Source, str], RecordT], batch: Batch) -> list[RecordT | Refused]:

@@ -49,7 +49,10 @@ def test_schema_agrees_with_model(name):
     for field in descriptor.fields:
         schema, *alternatives = properties[field.name].get("anyOf", [properties[field.name]])
         nullable = {"type": "null"} in alternatives
-        assert schema["type"] == json_type(field), field.name
+        if "$ref" in schema:
+            assert schema["$ref"].endswith(f"/{field.message_type.name}"), field.name
+        else:
+            assert schema["type"] == json_type(field), field.name
         if field.enum_type:
             prefix = field.enum_type.values[0].name.removesuffix("UNSPECIFIED")
             assert [value.name for value in field.enum_type.values[1:]] == [prefix + w.upper() for w in schema["enum"]]

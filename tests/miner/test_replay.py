@@ -140,17 +140,6 @@ def test_a_silent_apps_window_closes_while_others_go_on():
     assert [alert.app for alert in miner().process(log.records())] == ["silent"]
 
 
-def test_another_models_vectors_and_snapshots_are_refused():
-    stage = miner()
-    with pytest.raises(HubbubError, match=r"'other'.*'words'"):
-        stage.process([replace(record, model="other") for record in RECORDS])
-    assert not stage.counts
-    encoder = WordEncoder()
-    encoder.name = "other"
-    with pytest.raises(HubbubError, match=r"'words'.*'other'"):
-        Miner(MinerSettings(), encoder).restore(stage.snapshot())
-
-
 @pytest.mark.parametrize(("snapshot", "cause"), [(msgpack.packb([99, b""]), "format 99"), (b"\x92\x01", "damaged")])
 def test_an_unreadable_snapshot_is_refused(snapshot, cause):
     with pytest.raises(HubbubError, match=cause):

@@ -6,7 +6,7 @@ from safetensors.numpy import save_file
 from hubbub.models import catalog, loading
 from hubbub.models.adapters import save_adapter
 from hubbub.models.errors import ModelError
-from hubbub.models.loading import load_encoder, load_nsp
+from hubbub.models.loading import load_encoder, load_nsp, load_query_encoder
 from tests.models import reference
 from tests.models.reference import PAIRS, TEXTS
 
@@ -38,7 +38,10 @@ def test_an_adapted_encoder_agrees_with_torch_and_has_its_own_name(tmp_path, set
     network, tokenizer = reference.load(tiny)
     network.encoder.layer = network.encoder.layer[:2]
     save_adapter(tmp_path / "adapter", base.name, random_adapter(network, 0.2), layers=2, max_tokens=16)
-    adapted = load_encoder(settings(encoder=tiny, encoder_adapter=tmp_path / "adapter"))
+    with_adapter = settings(encoder=tiny, encoder_adapter=tmp_path / "adapter")
+    adapted, for_chat = load_query_encoder(with_adapter), load_encoder(with_adapter)
+    assert for_chat.name == base.name
+    assert np.array_equal(for_chat.encode(TEXTS), base.encode(TEXTS))
     expected = reference.mean_pooled(network, tokenizer, TEXTS, 16)
     assert reference.cosines(adapted.encode(TEXTS), expected).min() > 0.999
     assert reference.cosines(base.encode(TEXTS), expected).max() < 0.9

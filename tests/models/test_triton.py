@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from hubbub.models.adapters import save_adapter
 from hubbub.models.errors import ModelError, ModelUnavailableError
-from hubbub.models.loading import load_encoder, load_nsp
+from hubbub.models.loading import load_encoder, load_nsp, load_query_encoder
 from hubbub.settings.models import ModelSettings
 from tests.models.reference import PAIRS, TEXTS, save_tiny
 from tests.triton_server import triton_server
@@ -64,6 +65,17 @@ def test_an_outage_can_be_waited_out_and_another_model_is_never_mixed_in(tmp_pat
         server.start()
         with pytest.raises(ModelError, match="changed from local@"):
             encode_when_back(served)
+
+
+def test_the_servers_adapter_serves_queries_and_not_chat(tmp_path, tiny):
+    own = {"encoder": tiny, "model_cache": tmp_path / "cache", "encoder_adapter": tmp_path / "adapter"}
+    save_adapter(tmp_path / "adapter", load_encoder(ModelSettings(**own)).name, {}, layers=1)
+    loaders = [load_encoder, load_query_encoder] * 4
+    with triton_server(tmp_path / "triton", **own) as server, ThreadPoolExecutor(len(loaders)) as pool:
+        served = list(pool.map(lambda load: load(ModelSettings(triton=server.address)).encode(TEXTS), loaders))
+    assert not np.allclose(served[0], served[1])
+    for load, vectors in zip(loaders, served, strict=True):
+        assert np.array_equal(vectors, load(ModelSettings(**own)).encode(TEXTS))
 
 
 def encode_when_back(served):

@@ -1,30 +1,32 @@
 """Headers, public events and dead letters as Kafka records."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from types import UnionType
 from typing import Any
 
 from aiokafka import ConsumerRecord
 
+from hubbub.bus.cluster import Cluster
 from hubbub.bus.handler import Context, Headers, Outgoing, Step
 from hubbub.bus.topics import MAX_RECORD_BYTES, Topic
 from hubbub.errors import RefusedRecordError
 from hubbub.events.chat import ThreadAssignment, ThreadSummary
-from hubbub.events.codecs import JSON, PROTOBUF, decode_chat, decode_event, encode_event
+from hubbub.events.codecs import JSON, PROTOBUF, decode_chat, decode_event, decode_query, encode_event
 from hubbub.events.dead_letter import DeadLetter
 from hubbub.events.fields import Event, from_epoch_ms
+from hubbub.events.internal import Source
 from hubbub.events.internal_codec import unpack
-from hubbub.events.queries import Query
-from hubbub.events.skills import SkillAlert
+from hubbub.events.skills import SkillAlert, SkillCluster
 
 CONTENT_TYPE = "content-type"
 TRACEPARENT = "traceparent"
 
 _EVENT_CLASSES: dict[Topic, type[Event]] = {
-    Topic.QUERIES: Query,
     Topic.THREADS: ThreadAssignment,
     Topic.THREAD_SUMMARIES: ThreadSummary,
     Topic.SKILL_ALERTS: SkillAlert,
+    Topic.SKILLS: SkillCluster,
     Topic.DEAD_LETTERS: DeadLetter,
 }
 _MAX_HEADER_BYTES = 512
@@ -59,6 +61,8 @@ def public_record(context: Context, topic: Topic, key: str, event: Event, trace:
 def decode_public(topic: Topic, record: ConsumerRecord) -> Event:
     if topic is Topic.CHAT:
         return decode_chat(record.value or b"", content_type(record))
+    if topic is Topic.QUERIES:
+        return decode_query(record.value or b"", content_type(record))
     return decode_event(_EVENT_CLASSES[topic], record.value or b"", content_type(record))
 
 
@@ -78,6 +82,18 @@ def add_dead_letter(step: Step, context: Context, record: ConsumerRecord, reason
     origin = f"{record.topic}/{record.partition}"
     step.records.append(public_record(context, Topic.DEAD_LETTERS, origin, letter, trace_headers(record)))
     step.dropped["dead_letter"] += 1
+
+
+async def read_originals(cluster: Cluster, topic: Topic, sources: Iterable[Source]) -> dict[Source, ConsumerRecord]:
+    """A dead letter holds the producer's bytes, which only the input topic has. Some may have expired."""
+    offsets: dict[int, set[int]] = defaultdict(set)
+    for partition, offset in sources:
+        offsets[partition].add(offset)
+    originals: dict[Source, ConsumerRecord] = {}
+    for partition, wanted in offsets.items():
+        async for records in cluster.read(cluster.locate(topic, partition), min(wanted), max(wanted) + 1):
+            originals |= {Source(partition, each.offset): each for each in records if each.offset in wanted}
+    return originals
 
 
 def unpack_all(

@@ -8,10 +8,11 @@ from aiokafka import ConsumerRecord
 
 from hubbub.bus.clients import KAFKA_ERRORS, new_consumer, new_producer, started
 from hubbub.bus.cluster import ensure_topics, open_cluster
-from hubbub.bus.records import CONTENT_TYPE
+from hubbub.bus.records import CONTENT_TYPE, content_type
 from hubbub.bus.topics import Topic
 from hubbub.errors import HubbubError
-from hubbub.events.codecs import JSON
+from hubbub.events.codecs import JSON, decode_event
+from hubbub.events.skills import SkillCluster
 from hubbub.settings.bus import BusSettings
 
 KeyedJson = tuple[Topic, bytes, bytes]
@@ -47,6 +48,14 @@ async def open_sender(settings: BusSettings) -> AsyncIterator[Callable[[Sequence
         await ensure_topics(settings)
         async with started(new_producer(settings)) as producer:
             yield send
+
+
+async def read_clusters(settings: BusSettings) -> list[SkillCluster]:
+    """Each cluster's last state, whether or not the topic has been compacted yet."""
+    latest: dict[bytes, ConsumerRecord] = {}
+    async for records in read_topic(settings, Topic.SKILLS, only_new=False, follow=False):
+        latest |= {record.key: record for record in records}
+    return [decode_event(SkillCluster, each.value, content_type(each)) for each in latest.values() if each.value]
 
 
 async def read_topic(

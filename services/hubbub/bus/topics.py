@@ -24,6 +24,8 @@ class Topic(StrEnum):
     QUERIES_ENCODED = "queries.encoded"
     MINER_STATE = "miner.state"
     SKILL_ALERTS = "skill-alerts"
+    SKILLS = "skills"
+    INGEST_KEY = "ingest.key"
     DEAD_LETTERS = "dead-letters"
 
     def full_name(self, settings: BusSettings) -> str:
@@ -35,12 +37,12 @@ _ALIGNED = {
     Topic.CHAT: (Topic.CHAT_CLEAN, Topic.CHAT_ENCODED, Topic.THREADER_STATE),
     Topic.QUERIES: (Topic.QUERIES_CLEAN, Topic.QUERIES_ENCODED, Topic.MINER_STATE),
 }
-_RESULTS = {Topic.CHAT: (Topic.THREADS, Topic.THREAD_SUMMARIES), Topic.QUERIES: (Topic.SKILL_ALERTS,)}
+_RESULTS = {Topic.CHAT: (Topic.THREADS, Topic.THREAD_SUMMARIES), Topic.QUERIES: (Topic.SKILL_ALERTS, Topic.SKILLS)}
 
 
 def plan_partitions(existing: Mapping[Topic, int], settings: BusSettings) -> dict[Topic, int]:
     """Each topic's partition count: what it has, or else what it should be created with."""
-    plan = {Topic.DEAD_LETTERS: 1}
+    plan = {Topic.DEAD_LETTERS: 1, Topic.INGEST_KEY: 1}
     for source, aligned in _ALIGNED.items():
         source_count = existing.get(source, settings.partitions)
         counts = {topic: existing[topic] for topic in aligned if topic in existing}
@@ -57,7 +59,7 @@ def plan_partitions(existing: Mapping[Topic, int], settings: BusSettings) -> dic
 
 def topic_config(topic: Topic, settings: BusSettings) -> dict[str, str]:
     config: dict[str, object] = {} if topic in _ALIGNED else {"max.message.bytes": MAX_RECORD_BYTES}
-    if topic in (Topic.THREADER_STATE, Topic.MINER_STATE):
+    if topic in (Topic.THREADER_STATE, Topic.MINER_STATE, Topic.SKILLS, Topic.INGEST_KEY):
         config |= {
             "cleanup.policy": "compact",
             # Recovery reads the whole partition, and only closed segments are compacted.

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 import click
 
@@ -19,7 +19,9 @@ _CLEAR_LINE = "\r\x1b[K"
 
 
 class InputFile:
-    def __init__(self, path: str, max_line_bytes: int) -> None:
+    def __init__(self, path: str, max_line_bytes: int, *, optional: bool = False) -> None:
+        """An `optional` input need not have a usable line."""
+        self._optional = optional
         self.live = is_live(path)
         self._name = "stdin" if path == STDIN else printable(click.format_filename(path))
         self._batches = read_batches(path, max_line_bytes)
@@ -38,6 +40,8 @@ class InputFile:
                     results.append(result)
             self._lines += len(batch)
             yield results
+        if self._optional:
+            return
         if not self._lines:
             raise HubbubError(f"{self._name} is empty")
         if self._refused >= self._lines:
@@ -63,7 +67,8 @@ class InputFile:
             click.echo(_CLEAR_LINE, nl=False, err=True)
 
 
-def write_json_lines(events: Iterable[Event]) -> None:
+def write_json_lines(events: Iterable[Event], out: BinaryIO | None = None) -> None:
+    out = out or sys.stdout.buffer
     for event in events:
-        sys.stdout.buffer.write(json_line(encode_event(event)))
-    sys.stdout.buffer.flush()
+        out.write(json_line(encode_event(event)))
+    out.flush()

@@ -1,29 +1,30 @@
 """`hubbub run`, `send` and `tail`."""
 
 import asyncio
+import json
 import signal
+from collections.abc import Sequence
 from contextlib import aclosing
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from hubbub.cli.options import EXIT_SOME_REFUSED, input_file, lang_option, settings_from_flags
+from hubbub.cli.options import EXIT_SOME_REFUSED, kafka_option, known_option, lang_option, settings_from_flags
 from hubbub.cli.terminal import counted, printable
 from hubbub.errors import RefusedRecordError
 
 if TYPE_CHECKING:
     from hubbub.bus.terminal_clients import KeyedJson
+    from hubbub.events.skills import KnownSkill, SkillDecision
     from hubbub.formats.jsonl import Batch, Refused
     from hubbub.settings import Settings
 
 _HTTP_PORTS = {"ingest": 9471, "encoder": 9472, "threader": 9473, "miner": 9474}
-_PUBLIC_TOPICS = ("threads", "thread-summaries", "skill-alerts", "dead-letters", "chat", "queries")
-
-_kafka_option = click.option("--kafka", metavar="HOST:PORT", help="Bootstrap servers.  [default: 127.0.0.1:9092]")
+_PUBLIC_TOPICS = ("threads", "thread-summaries", "skill-alerts", "skills", "dead-letters", "chat", "queries")
 
 
-def _prepare(**flags: Any) -> "Settings":
+def prepare_client(**flags: Any) -> "Settings":
     settings = settings_from_flags(**flags)
 
     from hubbub.bus.clients import quieten_clients
@@ -36,7 +37,7 @@ def _prepare(**flags: Any) -> "Settings":
 
 @click.command()
 @click.argument("services", nargs=-1, required=True, type=click.Choice([*_HTTP_PORTS, "all"]), metavar="SERVICE...")
-@_kafka_option
+@kafka_option
 @click.option("--triton", metavar="HOST:PORT", help="Triton's gRPC address. Without it, models run in process.")
 @lang_option
 @click.option("--http-port", type=int, metavar="PORT", help="Where to serve /metrics, /healthz and /readyz.")
@@ -50,7 +51,7 @@ def run(services: tuple[str, ...], **flags: Any) -> None:
       hubbub run all --lang en
       hubbub run encoder --kafka broker:9092 --triton triton:8001
     """
-    settings = _prepare(**flags)
+    settings = prepare_client(**flags)
 
     from hubbub.bus.runner import run_services
 
@@ -61,19 +62,44 @@ def run(services: tuple[str, ...], **flags: Any) -> None:
 
 
 @click.command()
-@input_file
+@click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False, allow_dash=True))
 @click.option(
     "--to",
     type=click.Choice(["chat", "queries"]),
     help="The input topic. By default chat, if the first usable line has a room or an author, and otherwise queries.",
 )
-@_kafka_option
-def send(file: str, to: str | None, kafka: str | None) -> None:
+@known_option
+@click.option("--app", help="The app that the --known skills belong to. By default, every app.")
+@kafka_option
+def send(file: str | None, to: str | None, known: tuple[str, ...], app: str | None, kafka: str | None) -> None:
     """Publish a file's events to Kafka: chat keyed by room, or queries keyed by app.
 
     FILE is JSON Lines, plain or gzipped, or - for stdin. A line that ingest would refuse is reported and not sent.
+    Known skills are sent first, and need no FILE.
     """
-    asyncio.run(_send(file, to, _prepare(kafka=kafka)))
+    if not (file or known):
+        raise click.UsageError("Missing argument 'FILE'.")
+    if app is not None and not known:
+        raise click.UsageError("--app goes with --known; a query names its own app.")
+    settings = prepare_client(kafka=kafka)
+    if known:
+        from hubbub.formats.known import known_events, read_known
+
+        events = known_events(read_known(known), app)
+        asyncio.run(publish(events, settings))
+        click.echo(f"Sent {counted(len(events), 'known skill')} to {settings.topic_prefix}queries.", err=True)
+    if file:
+        asyncio.run(_send(file, to, settings))
+
+
+async def publish(events: "Sequence[SkillDecision | KnownSkill]", settings: "Settings") -> None:
+    """Keyed like their app's queries, so that they keep their order."""
+    from hubbub.bus.terminal_clients import open_sender
+    from hubbub.bus.topics import Topic
+    from hubbub.events.codecs import encode_event
+
+    async with open_sender(settings) as send_batch:
+        await send_batch([(Topic.QUERIES, (e.app or settings.default_app).encode(), encode_event(e)) for e in events])
 
 
 async def _send(file: str, to: str | None, settings: "Settings") -> None:
@@ -124,7 +150,7 @@ class _Router:
 
         if to == "chat":
             return self._ingest.chat(value, Source(0, 0)).room
-        return getattr(self._ingest.query(value, Source(0, 0)), "app", self._default_app)
+        return getattr(self._ingest.query(value, Source(0, 0)), "app", None) or self._default_app
 
 
 def _guess_topic(value: bytes) -> str:
@@ -142,13 +168,14 @@ def _guess_topic(value: bytes) -> str:
 @click.option("--new", "only_new", is_flag=True, help="Leave out what is already in the topic.")
 @click.option("--follow/--no-follow", default=True, help="Wait for more (the default), or stop at the topic's end.")
 @click.option("-n", "--count", type=click.IntRange(min=1), help="Stop after this many events.")
-@_kafka_option
+@kafka_option
 def tail(topic: str, only_new: bool, follow: bool, count: int | None, kafka: str | None) -> None:
     """Print the events of a Kafka topic as JSON Lines, from its start, whether they are JSON or protobuf.
 
-    TOPIC is threads, thread-summaries, skill-alerts, dead-letters, chat or queries, with or without the prefix.
+    TOPIC is threads, thread-summaries, skill-alerts, skills, dead-letters, chat or queries, with or without the prefix.
+    A cluster that is gone from skills shows as {"id": ..., "gone": true}.
     """
-    settings = _prepare(kafka=kafka)
+    settings = prepare_client(kafka=kafka)
     name = topic if topic in _PUBLIC_TOPICS else topic.removeprefix(settings.topic_prefix)
     if name not in _PUBLIC_TOPICS:
         raise click.BadParameter(f"choose from {', '.join(_PUBLIC_TOPICS)}", param_hint="TOPIC")
@@ -168,7 +195,10 @@ async def _tail(name: str, settings: "Settings", only_new: bool, follow: bool, c
         async for records in batches:
             for record in records:
                 try:
-                    write_json_lines([decode_public(Topic(name), record)])
+                    if name == Topic.SKILLS and record.value is None:
+                        click.echo(json.dumps({"id": record.key.decode(errors="replace"), "gone": True}))
+                    else:
+                        write_json_lines([decode_public(Topic(name), record)])
                 except RefusedRecordError as error:
                     refused += 1
                     origin = f"partition {record.partition}, offset {record.offset}"

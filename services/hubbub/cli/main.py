@@ -17,6 +17,9 @@ _EXIT_PIPE_CLOSED = 141  # and SIGPIPE
 _COMMANDS = {
     "threads": ("threads", "Sort a chat file into threads."),
     "skills": ("skills", "Find missing skills, missed phrasings and bursts in a query log."),
+    "clusters": ("clusters", "List the miner's clusters as they stand."),
+    "decide": ("clusters", "Accept, dismiss, merge or rename a cluster."),
+    "export": ("clusters", "Write clusters' phrasings as CSV or Rasa NLU YAML."),
     "run": ("kafka", "Run services on Kafka."),
     "send": ("kafka", "Publish a file's events to Kafka."),
     "tail": ("kafka", "Print the events of a Kafka topic."),

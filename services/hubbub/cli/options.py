@@ -11,6 +11,13 @@ EXIT_SOME_REFUSED = 3
 
 input_file = click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
 json_option = click.option("--json", "as_json", is_flag=True, help="Write JSON Lines, for programs to read.")
+kafka_option = click.option("--kafka", metavar="HOST:PORT", help="Bootstrap servers.  [default: 127.0.0.1:9092]")
+known_option = click.option(
+    "--known",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False),
+    help="The assistant's skills with examples, as Rasa NLU YAML or CSV, for a log that holds only failures.",
+)
 lang_option = click.option(
     "--lang", metavar="CODE", help="`en` picks the English models. The default models are multilingual."
 )

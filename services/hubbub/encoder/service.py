@@ -12,7 +12,7 @@ from hubbub.bus.topics import Topic
 from hubbub.encoder.stage import add_vectors
 from hubbub.events.internal import ChatRecord, QueryRecord
 from hubbub.events.internal_codec import pack
-from hubbub.models.loading import load_encoder
+from hubbub.models.loading import load_encoder, load_query_encoder
 from hubbub.models.protocols import SentenceEncoder
 
 _ROUTES = {
@@ -22,8 +22,15 @@ _ROUTES = {
 
 
 async def serve(context: Context) -> None:
-    encoder = cache(partial(load_encoder, context.settings))
-    await consume(context, list(_ROUTES), partial(EncoderHandler, context, encoder=encoder))
+    settings = context.settings
+    for_chat = for_queries = cache(partial(load_encoder, settings))
+    if settings.encoder_adapter or settings.triton:  # otherwise one copy of the model serves both
+        for_queries = cache(partial(load_query_encoder, settings))
+
+    def make_handler(topic: Topic, partition: int) -> Handler:
+        return EncoderHandler(context, topic, partition, for_chat if topic is Topic.CHAT_CLEAN else for_queries)
+
+    await consume(context, list(_ROUTES), make_handler)
 
 
 class EncoderHandler(Handler):

@@ -9,6 +9,7 @@ from hubbub.errors import RefusedRecordError
 from hubbub.events.chat import ChatMessage, SensitivityChange
 from hubbub.events.fields import Event
 from hubbub.events.queries import Query
+from hubbub.events.skills import KnownSkill, SkillDecision
 
 JSON = "application/json"
 PROTOBUF = "application/x-protobuf"
@@ -17,6 +18,7 @@ EventT = TypeVar("EventT", bound=Event)
 
 _REGISTRY_HEADER_BYTES = 5  # a zero, then the schema's id
 _MAX_CAUSES = 3
+_STEERING: dict[str, type[SkillDecision | KnownSkill]] = {"decision": SkillDecision, "known_skill": KnownSkill}
 
 
 def decode_chat(value: bytes, content_type: str | None = None) -> ChatMessage | SensitivityChange:
@@ -35,8 +37,19 @@ def decode_chat(value: bytes, content_type: str | None = None) -> ChatMessage | 
     return _validate(ChatMessage, fields)
 
 
-def decode_query(value: bytes, content_type: str | None = None) -> Query:
-    return decode_event(Query, value, content_type)
+def decode_query(value: bytes, content_type: str | None = None) -> Query | SkillDecision | KnownSkill:
+    """A record of the query topic. It is a query unless it has no text, and has `decision` or `known_skill`."""
+    payload, is_protobuf = _unframe(value, content_type)
+    if is_protobuf:
+        from hubbub.events.protobuf import parse_fields
+
+    fields = parse_fields(Query, payload) if is_protobuf else _parse_json(payload)
+    if fields.get("text") in (None, ""):
+        for marker, cls in _STEERING.items():
+            candidate = parse_fields(cls, payload) if is_protobuf else fields
+            if candidate.get(marker):
+                return _validate(cls, candidate)
+    return _validate(Query, fields)
 
 
 def decode_event(cls: type[EventT], value: bytes, content_type: str | None = None) -> EventT:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from hubbub.events.chat import MessageKind, Operation
 from hubbub.events.fields import Meta
+from hubbub.events.skills import Decision
 
 # Vectors are rounded to half precision once, by the encoder, so that a stage sees the same
 # numbers whether they came through a function call, a topic or saved state.
@@ -77,11 +78,32 @@ class CleanQuery:
 
 
 @dataclass(slots=True)
+class CleanDecision:
+    source: Source
+    app: str
+    decision: Decision
+    cluster_id: str
+    into: str | None = None
+    name: str | None = None
+
+
+@dataclass(slots=True)
+class CleanKnownSkill:
+    source: Source
+    app: str | None
+    """None for every app, and then it is written to every query partition."""
+    lang: str | None
+    skill: str
+    examples: list[str]
+    """Masked and normalised."""
+
+
+@dataclass(slots=True)
 class SourceStatus:
     """Whether one source partition of the query topic has more to read, written to every query partition.
 
     A partition counts as active until it is reported idle, and again from its next query or status.
-    When all are idle the stream is quiet, and the miner closes its last window.
+    When all are idle the stream has paused, and the miner looks at its open windows if they hold enough news.
     """
 
     partition: int
@@ -89,7 +111,9 @@ class SourceStatus:
     idle: bool
     ts_ms: int | None = None
     """The event time that the partition has reached, for miners that none of its recent queries went to."""
+    settled: bool = False
+    """Whether it has been idle for long, or has ended. When all have, the miner closes its windows completely."""
 
 
 ChatRecord = CleanMessage | CleanSensitivity | ClockTick
-QueryRecord = CleanQuery | SourceStatus
+QueryRecord = CleanQuery | CleanDecision | CleanKnownSkill | SourceStatus

@@ -8,6 +8,8 @@ from google.protobuf.message import DecodeError
 from hubbub.errors import HubbubError, RefusedRecordError
 from hubbub.events.internal import (
     ChatRecord,
+    CleanDecision,
+    CleanKnownSkill,
     CleanMessage,
     CleanQuery,
     CleanSensitivity,
@@ -28,6 +30,8 @@ _CLASS_BY_SLOT: dict[str, type[ChatRecord | QueryRecord]] = {
     "tick": ClockTick,
     "query": CleanQuery,
     "status": SourceStatus,
+    "decision": CleanDecision,
+    "known_skill": CleanKnownSkill,
 }
 _SLOT_BY_CLASS = {cls: InternalRecord.DESCRIPTOR.fields_by_name[slot] for slot, cls in _CLASS_BY_SLOT.items()}
 

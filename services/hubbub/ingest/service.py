@@ -6,28 +6,25 @@ from functools import partial
 from statistics import median_low
 from typing import Any
 
-import structlog
 from aiokafka import ConsumerRecord
+from pydantic import SecretStr
 
 from hubbub.bus.group import consume
 from hubbub.bus.handler import Context, Handler, Outgoing, Step
 from hubbub.bus.records import add_dead_letter, content_type, trace_headers
+from hubbub.bus.secret import shared_secret
 from hubbub.bus.topics import Topic
 from hubbub.errors import RefusedRecordError
-from hubbub.events.internal import ClockTick, Source, SourceStatus
+from hubbub.events.internal import CleanKnownSkill, CleanQuery, ClockTick, Source, SourceStatus
 from hubbub.events.internal_codec import pack
 from hubbub.ingest.pacing import Pacer
 from hubbub.ingest.stage import Dropped, Ingest
 
-# An idle partition says so again now and then, in case another has just announced a backlog that it no longer has.
-_IDLE_REPEAT_SECONDS = 60
-
-log = structlog.get_logger(__name__)
-
 
 async def serve(context: Context) -> None:
     if not context.settings.user_hash_key.get_secret_value():
-        log.warning("HUBBUB_USER_HASH_KEY is not set, so a reader of the internal topics can guess hashed user ids")
+        key = SecretStr(await shared_secret(context.cluster, Topic.INGEST_KEY))
+        context.settings = context.settings.model_copy(update={"user_hash_key": key})
     pacer = Pacer()
 
     def make_handler(topic: Topic, partition: int) -> Handler:
@@ -58,6 +55,9 @@ class _IngestHandler(Handler):
             if isinstance(content, Dropped):
                 step.dropped[content.reason] += 1
                 continue
+            if isinstance(content, CleanKnownSkill) and content.app is None:
+                step.records += self._to_all_partitions(content)
+                continue
             key = (content.room if self._is_chat else content.app).encode()
             if key not in partition_by_key:
                 partition_by_key[key] = self.cluster.partition_for(self._destination, key)
@@ -66,7 +66,7 @@ class _IngestHandler(Handler):
             passed.append(content)
         return step, passed
 
-    def _to_all_partitions(self, content: ClockTick | SourceStatus) -> list[Outgoing]:
+    def _to_all_partitions(self, content: ClockTick | SourceStatus | CleanKnownSkill) -> list[Outgoing]:
         value, count = pack(content), self.cluster.partition_counts[self._destination]
         return [Outgoing(self._destination, partition, None, value) for partition in range(count)]
 
@@ -109,15 +109,15 @@ class QueryHandler(_IngestHandler):
     def __init__(self, context: Context, partition: int, pacer: Pacer) -> None:
         super().__init__(context, Topic.QUERIES, partition)
         self._pacer = pacer
-        self._is_active = False
+        self._is_active = self._said_idle = False
         self._idle_due_at = time.monotonic() + self.settings.quiet_seconds
 
     async def handle(self, records: Sequence[ConsumerRecord]) -> Step:
         announcement = [] if self._is_active else await self._announce_backlogs()
-        self._is_active = True
+        self._is_active, self._said_idle = True, False
         step, queries = await self.context.compute(partial(self._clean, records))
         step.records[:0] = announcement
-        if times_ms := [query.ts_ms for query in queries if query.ts_ms is not None]:
+        if times_ms := [query.ts_ms for query in queries if isinstance(query, CleanQuery) and query.ts_ms is not None]:
             # Neither is the maximum, so that one wrong clock does not speak for the partition for long.
             step.records += self._status(self.partition, idle=False, ts_ms=times_ms[-1])
             await self._pacer.wait_for_turn(self.partition, median_low(times_ms))
@@ -131,9 +131,10 @@ class QueryHandler(_IngestHandler):
         # Only the broker can tell a quiet partition from a slow fetch or an outage.
         if (await self.cluster.end_offsets([self.place]))[self.place] > position:
             return None
-        self._is_active = False
-        self._idle_due_at = time.monotonic() + _IDLE_REPEAT_SECONDS
-        return Step(self._status(self.partition, idle=True))
+        settled, self._is_active, self._said_idle = self._said_idle, False, True
+        # It goes on saying so, in case another partition has just announced a backlog that this one no longer has.
+        self._idle_due_at = time.monotonic() + self.settings.settle_seconds
+        return Step(self._status(self.partition, idle=True, settled=settled))
 
     def release(self) -> None:
         self._pacer.leave(self.partition)
@@ -147,6 +148,6 @@ class QueryHandler(_IngestHandler):
         statuses = sorted((not left and number != self.partition, number) for number, left in enumerate(backlogs))
         return [record for idle, number in statuses for record in self._status(number, idle=idle)]
 
-    def _status(self, partition: int, *, idle: bool, ts_ms: int | None = None) -> list[Outgoing]:
+    def _status(self, partition: int, *, idle: bool, ts_ms: int | None = None, settled: bool = False) -> list[Outgoing]:
         count = self.cluster.partition_counts[Topic.QUERIES]
-        return self._to_all_partitions(SourceStatus(partition, count, idle, ts_ms))
+        return self._to_all_partitions(SourceStatus(partition, count, idle, ts_ms, settled))

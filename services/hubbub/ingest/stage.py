@@ -10,8 +10,9 @@ from hubbub.errors import RefusedRecordError
 from hubbub.events.chat import SensitivityChange
 from hubbub.events.codecs import decode_chat, decode_query, over_size_limit
 from hubbub.events.fields import to_epoch_ms
-from hubbub.events.internal import CleanMessage, CleanQuery, CleanSensitivity, Source
+from hubbub.events.internal import CleanDecision, CleanKnownSkill, CleanMessage, CleanQuery, CleanSensitivity, Source
 from hubbub.events.queries import Query
+from hubbub.events.skills import KnownSkill, SkillDecision
 from hubbub.ingest.privacy import hash_user, mask_personal_data, without_masks
 from hubbub.ingest.text import is_filler, is_noise, normalise
 from hubbub.settings.ingest import IngestSettings
@@ -63,12 +64,16 @@ class Ingest:
 
     def query(
         self, value: bytes, source: Source, content_type: str | None = None, record_ts_ms: int | None = None
-    ) -> CleanQuery | Dropped:
+    ) -> CleanQuery | CleanDecision | CleanKnownSkill | Dropped:
         """Raises RefusedRecordError."""
         self._check_size(value)
         event = decode_query(value, content_type)
-        self._check_length(event.text)
+        if isinstance(event, KnownSkill):
+            return self._known_skill(event, source)
         app = event.app or self._settings.default_app
+        if isinstance(event, SkillDecision):
+            return CleanDecision(source, app, event.decision, event.cluster_id, event.into, event.name)
+        self._check_length(event.text)
         text, normalised = _masked_and_normalised(event.text)
         # Derived from the masked text: a hash of the original would let a phone number be found by trial.
         query_id = event.id or _derived_id(source, app, text)
@@ -90,6 +95,12 @@ class Ingest:
             skill=skill if handled else None,
             handled=handled,
         )
+
+    def _known_skill(self, event: KnownSkill, source: Source) -> CleanKnownSkill:
+        # Training data often has an intent for what is out of scope, which is no skill.
+        examples = [] if _folded(event.known_skill) in self._fallback_labels else event.examples
+        normalised = dict.fromkeys(_masked_and_normalised(text)[1] for text in examples)
+        return CleanKnownSkill(source, event.app, event.lang, event.known_skill, [text for text in normalised if text])
 
     def _is_handled(self, event: Query, skill: str | None) -> bool:
         if event.outcome is not None:

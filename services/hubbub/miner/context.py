@@ -1,7 +1,7 @@
 """What all pools of one miner share."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from hubbub.miner.state import saved
@@ -17,23 +17,51 @@ class PoolLedger:
     heirs: dict[int, int] = field(default_factory=dict)
     settled: dict[int, str] = field(default_factory=dict)
     """The last cluster of micro-clusters that are gone."""
+    queries: dict[int, int] = field(default_factory=dict)
+    """How many queries each micro-cluster stands for, with those of the ones that it is heir to."""
+    faded_queries: dict[str, int] = field(default_factory=dict)
+    """The same for micro-clusters that have faded, by their last cluster."""
 
 
 @saved
 @dataclass(slots=True)
 class Ledger:
-    """Which micro-cluster each unhandled query joined, and what became of that, by pool."""
+    """Which micro-cluster each unhandled query joined, and what became of that, by pool.
 
+    Without `keeps_ids` it only counts them.
+    """
+
+    keeps_ids: bool = True
     pools: dict[int, PoolLedger] = field(default_factory=dict)
 
     def record(self, pool: int, ids: list[str], serials: list[int], heirs: dict[int, int]) -> None:
         entry = self.pools.setdefault(pool, PoolLedger())
-        entry.ids += ids
-        entry.serials += serials
-        entry.heirs |= heirs
+        for serial in serials:
+            entry.queries[serial] = entry.queries.get(serial, 0) + 1
+        for serial, heir in heirs.items():
+            entry.queries[heir] = entry.queries.get(heir, 0) + entry.queries.pop(serial, 0)
+        if self.keeps_ids:
+            entry.ids += ids
+            entry.serials += serials
+            entry.heirs |= heirs
 
     def settle(self, pool: int, clusters: dict[int, str]) -> None:
-        self.pools.setdefault(pool, PoolLedger()).settled |= clusters
+        entry = self.pools.setdefault(pool, PoolLedger())
+        for serial, cluster in clusters.items():
+            entry.faded_queries[cluster] = entry.faded_queries.get(cluster, 0) + entry.queries.pop(serial, 0)
+        if self.keeps_ids:
+            entry.settled |= clusters
+
+    def keep_counts(self, pool: int, serials: Iterable[int]) -> None:
+        """Forget the counts of all other micro-clusters, which left as noise."""
+        if entry := self.pools.get(pool):
+            entry.queries = {serial: entry.queries.get(serial, 0) for serial in serials}
+
+    def total(self, pool: int, serials: Iterable[int], clusters: Iterable[str]) -> int:
+        """The queries of these micro-clusters, and of the faded ones of these clusters."""
+        entry = self.pools.get(pool, PoolLedger())
+        present = sum(entry.queries.get(serial, 0) for serial in serials)
+        return present + sum(entry.faded_queries.get(cluster, 0) for cluster in clusters)
 
     def resolve(self, clusters: dict[int, dict[int, str]]) -> Iterator[tuple[str, str | None]]:
         for pool, entry in self.pools.items():

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from hubbub.events.internal import CleanQuery, SourceStatus
+from hubbub.events.internal import CleanDecision, CleanKnownSkill, CleanQuery, SourceStatus
 from hubbub.miner.heard import Arrival, digest
 from hubbub.miner.state import saved
 
@@ -44,6 +44,7 @@ class RecentIds:
 class SourceProgress:
     offset: int = -1
     idle: bool = False
+    settled: bool = False
     latest_ms: int | None = None
     reached_ms: int | None = None
     """The earlier of the last two times, so that one wrong timestamp cannot move the watermark."""
@@ -67,19 +68,30 @@ class Sources:
     def quiet(self) -> bool:
         return all(source.idle for source in self.partitions)
 
-    def advance(self, query: CleanQuery) -> bool:
-        """Move the query's partition up to it. False if that position has been read before."""
-        source = self._source(query.source.partition)
-        if query.source.offset <= source.offset:
+    @property
+    def settled(self) -> bool:
+        return all(source.settled for source in self.partitions)
+
+    @property
+    def watermark_ms(self) -> float:
+        """The time that every active partition has reached."""
+        active = (source for source in self.partitions if not source.idle)
+        return min((-math.inf if each.reached_ms is None else each.reached_ms for each in active), default=math.inf)
+
+    def advance(self, record: CleanQuery | CleanDecision | CleanKnownSkill) -> bool:
+        """Move the record's partition up to it. False if that position has been read before."""
+        source = self._source(record.source.partition)
+        if record.source.offset <= source.offset:
             return False
-        source.offset, source.idle = query.source.offset, False
-        source.note(query.ts_ms)
+        source.offset, source.idle, source.settled = record.source.offset, False, False
+        if isinstance(record, CleanQuery):
+            source.note(record.ts_ms)
         return True
 
     def report(self, status: SourceStatus) -> None:
         self._source(status.partition_count - 1)
         source = self._source(status.partition)
-        source.idle = status.idle
+        source.idle, source.settled = status.idle, status.idle and (status.settled or source.settled)
         source.note(status.ts_ms)
 
     def hold(self, query: CleanQuery) -> None:
@@ -87,11 +99,7 @@ class Sources:
         heapq.heappush(self.waiting, [ts_ms, *query.source, Arrival.of(query)])
 
     def release(self, max_waiting: int) -> Iterator[Arrival]:
-        watermark_ms = math.inf
-        if len(self.partitions) > 1:
-            for source in self.partitions:
-                if not source.idle:
-                    watermark_ms = min(watermark_ms, -math.inf if source.reached_ms is None else source.reached_ms)
+        watermark_ms = self.watermark_ms if len(self.partitions) > 1 else math.inf
         while self.waiting and (self.waiting[0][0] <= watermark_ms or len(self.waiting) > max_waiting):
             yield heapq.heappop(self.waiting)[-1]
 
@@ -99,3 +107,21 @@ class Sources:
         while len(self.partitions) <= partition:
             self.partitions.append(SourceProgress())
         return self.partitions[partition]
+
+
+@saved
+@dataclass(slots=True)
+class Sweeps:
+    """Paces the search for silent apps: once in each hour of event time."""
+
+    hour: int = 0
+    queries: dict[int, int] = field(default_factory=dict)
+
+    def is_due(self, hour: int) -> bool:
+        due, self.hour = hour > self.hour, hour
+        return due
+
+    def unchanged(self, queries: dict[int, int]) -> set[int]:
+        """The pools whose count of queries is what it was at the last sweep."""
+        before, self.queries = self.queries, queries
+        return {pool for pool, count in queries.items() if before.get(pool) == count}

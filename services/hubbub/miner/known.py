@@ -11,7 +11,7 @@ from hubbub.miner.state import saved
 from hubbub.models.protocols import SentenceEncoder
 
 HISTORY_HOURS = 8 * 24
-_SAMPLE_SIZE = 48
+SAMPLE_SIZE = 48
 _RECENT = 32
 
 
@@ -20,6 +20,8 @@ _RECENT = 32
 class Phrasing:
     text: str
     vector: Vector | None = None
+    taught: bool = False
+    """Whether it came from a list of the assistant's skills rather than from a handled query."""
 
 
 @saved
@@ -49,9 +51,9 @@ class KnownSkill:
     def _offer(self, heard: Heard) -> None:
         """Reservoir sampling over distinct wordings, with the draw taken from the query itself."""
         slot = len(self.sample)
-        if slot == _SAMPLE_SIZE:
+        if slot == SAMPLE_SIZE:
             slot = digest(heard.id, self.queries) % self.queries
-        if slot < _SAMPLE_SIZE and heard.normalised and all(each.text != heard.normalised for each in self.sample):
+        if slot < SAMPLE_SIZE and heard.normalised and all(each.text != heard.normalised for each in self.sample):
             self.sample[slot : slot + 1] = [Phrasing(heard.normalised)]
 
 
@@ -68,6 +70,16 @@ class KnownSkills:
                 del self.skills[min(self.skills, key=lambda other: self.skills[other].queries)]
             self.skills[name] = KnownSkill()
         return self.skills[name]
+
+    def teach(self, name: str, examples: list[str], max_skills: int) -> None:
+        """Replace the examples that were given for a skill. They fill the room that handled queries leave."""
+        if not examples and name not in self.skills:
+            return
+        skill = self.skill(name, max_skills)
+        heard = [each for each in skill.sample if not each.taught]
+        texts = {each.text for each in heard}
+        given = [Phrasing(text, taught=True) for text in examples if text not in texts]
+        skill.sample = (heard + given)[:SAMPLE_SIZE]
 
     def hourly(self) -> NDArray[np.int32]:
         """A row per skill, the present hour first."""

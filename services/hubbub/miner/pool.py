@@ -95,7 +95,7 @@ class Pool:
         self.known.encode_samples(context.encoder)
         found = survey(self.micro, self.known)
         groups, items = found.groups, self.micro.items
-        clusters = self.lineage.follow([[items[row] for row in group.rows] for group in groups])
+        clusters = self.lineage.follow(groups, self.micro)
         grouped = {row for group in groups for row in group.rows.tolist()}
         for row in set(range(len(items))) - grouped:
             items[row].cluster = -1

@@ -8,7 +8,7 @@ import numpy as np
 
 from hubbub.errors import HubbubError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _ARRAY, _OBJECT = 1, 2
 _CLASSES: dict[str, type] = {}
 _Class = TypeVar("_Class", bound=type)

@@ -12,13 +12,24 @@ SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
 
 
 def load_encoder(settings: ModelSettings) -> SentenceEncoder:
-    """On Triton nothing is contacted yet: `name` and `encode` raise ModelUnavailableError until the server answers."""
+    """Chat's encoder. It takes no adapter, since the threader's rankers have learnt the stock encoder's vectors.
+
+    On Triton nothing is contacted yet: `name` and `encode` raise ModelUnavailableError until the server answers.
+    """
+    return _load_encoder(settings.model_copy(update={"encoder_adapter": None}), for_queries=False)
+
+
+def load_query_encoder(settings: ModelSettings) -> SentenceEncoder:
+    """The same encoder with the adapter, if there is one."""
+    return _load_encoder(settings, for_queries=True)
+
+
+def _load_encoder(settings: ModelSettings, *, for_queries: bool) -> SentenceEncoder:
     if settings.triton:
         from hubbub.models.triton_client import TritonEncoder
 
-        return TritonEncoder(
-            settings.triton, "bert" if settings.encoder == "bert" else "sbert", settings.triton_timeout_s
-        )
+        model = "bert" if settings.encoder == "bert" else "sbert"
+        return TritonEncoder(settings.triton, model, settings.triton_timeout_s, for_queries=for_queries)
     from hubbub.models.local import LocalEncoder
 
     return LocalEncoder(encoder_recipe(settings), settings)

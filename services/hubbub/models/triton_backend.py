@@ -1,5 +1,6 @@
 """What runs inside Triton's Python backend. It must work on numpy 1.26, which some Triton builds require."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,7 +8,8 @@ import numpy as np
 import triton_python_backend_utils as backend  # type: ignore[import-not-found]
 from numpy.typing import NDArray
 
-from hubbub.models.loading import load_encoder, load_nsp
+from hubbub.models.loading import load_encoder, load_nsp, load_query_encoder
+from hubbub.models.protocols import SentenceEncoder
 from hubbub.settings.models import ModelSettings
 
 
@@ -42,19 +44,36 @@ class _Served:
         return responses
 
 
-class ServedSbert(_Served):
+class _ServedEncoder(_Served):
     inputs = ("text",)
     output = "vector"
+
+    def __init__(self, encoder: SentenceEncoder) -> None:
+        self._encoder = encoder
+        self.name = encoder.name
+
+    def infer(self, rows: Sequence[tuple[str, ...]]) -> NDArray[np.float32]:
+        return self._encoder.encode([text for (text,) in rows])
+
+
+class ServedSbert:
+    """Where there is an adapter, it serves only the requests that have the parameter `for_queries`."""
 
     def settings(self) -> ModelSettings:
         return ModelSettings(triton=None)
 
     def initialize(self, arguments: dict[str, str]) -> None:
-        self._encoder = load_encoder(self.settings())
-        self.name = self._encoder.name
+        settings = self.settings()
+        self._stock = _ServedEncoder(load_encoder(settings))
+        self._adapted = _ServedEncoder(load_query_encoder(settings)) if settings.encoder_adapter else self._stock
 
-    def infer(self, rows: Sequence[tuple[str, ...]]) -> NDArray[np.float32]:
-        return self._encoder.encode([text for (text,) in rows])
+    def execute(self, requests: Sequence[Any]) -> list[Any]:
+        wanted = [self._adapted if json.loads(r.parameters()).get("for_queries") else self._stock for r in requests]
+        responses = {
+            served: iter(served.execute([r for r, own in zip(requests, wanted, strict=True) if own is served]))
+            for served in set(wanted)
+        }
+        return [next(responses[served]) for served in wanted]
 
 
 class ServedBert(ServedSbert):

@@ -33,6 +33,7 @@ class _TritonModel:
         self._inputs = inputs
         self._output = output
         self._name: str | None = None
+        self._parameters: dict[str, bool] = {}
 
     @property
     def name(self) -> str:
@@ -58,7 +59,9 @@ class _TritonModel:
             column = np.array([[text.encode()] for text in texts], dtype=object)
             inputs.append(triton.InferInput(name, column.shape, "BYTES").set_data_from_numpy(column))
         try:
-            answer = self._client.infer(self._model, inputs, client_timeout=self._timeout_s)
+            answer = self._client.infer(
+                self._model, inputs, client_timeout=self._timeout_s, parameters=self._parameters
+            )
         except InferenceServerException as error:
             if error.status() == "StatusCode.INVALID_ARGUMENT":
                 raise ModelError(f"{self._where} refuses Hubbub's requests: {error.message()}") from error
@@ -67,8 +70,10 @@ class _TritonModel:
 
 
 class TritonEncoder(_TritonModel):
-    def __init__(self, address: str, model: str, timeout_s: float) -> None:
+    def __init__(self, address: str, model: str, timeout_s: float, *, for_queries: bool = False) -> None:
         super().__init__(address, model, timeout_s, ["text"], "vector")
+        if for_queries:
+            self._parameters = {"for_queries": True}
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
         return self._infer([(text,) for text in texts])

@@ -38,6 +38,9 @@ class BusSettings(SettingsGroup):
     quiet_seconds: float = Field(5, gt=0)
     """How long a query partition must have nothing to read before the miner stops waiting for it."""
 
+    settle_seconds: float = Field(60, gt=0)
+    """How much longer all query partitions must stay empty before the miner closes its last window completely."""
+
     clock_tick_seconds: float = Field(60, gt=0)
     """How often ingest tells the threader the time, by which idle rooms are freed."""
 

@@ -45,4 +45,4 @@ class IngestSettings(SettingsGroup):
     """The comma-separated `skill` values that mean "not understood", whatever their case and punctuation."""
 
     user_hash_key: SecretStr = SecretStr("")
-    """The secret with which user ids are hashed, the same for every ingest service, so that none can be guessed."""
+    """The secret with which user ids are hashed; by default, on Kafka, a random one that all ingest workers share."""

@@ -30,6 +30,12 @@ class MinerSettings(SettingsGroup):
     max_skills: int = Field(2_000, ge=1)
     """How many known skills are followed in one app and language; the quietest gives way to a new one."""
 
+    max_decided_clusters: int = Field(2_000, ge=1)
+    """How many clusters of one app and language may carry a decision; one on a further cluster is refused."""
+
+    max_phrasings: int = Field(500, ge=1, le=2_000)
+    """How many of a cluster's wordings its event, and so an export, holds."""
+
     max_pools: int = Field(256, ge=1)
     """How many pairs of app and language one miner follows; a small, quiet one gives way to a new one."""
 

@@ -13,7 +13,7 @@ class ModelSettings(SettingsGroup):
     """The sentence encoder: `sbert`, `bert` (stock BERT, mean-pooled), or a BERT-family hub name or folder."""
 
     encoder_adapter: Path | None = None
-    """An adapter file to merge into the sentence encoder."""
+    """An adapter file to merge into the sentence encoder for queries; chat keeps the encoder as it is."""
 
     nsp: str | None = None
     """The next-sentence model in place of Hubbub's own: `bert` (stock BERT), or a hub name or folder."""

@@ -1,7 +1,6 @@
 """The threader on Kafka: a Faust agent feeds the partitions' workers, and a Faust table holds their state."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -13,7 +12,7 @@ from hubbub.bus import metrics
 from hubbub.bus.clients import close_client
 from hubbub.bus.group import Workers
 from hubbub.bus.handler import Context, Handler, Step
-from hubbub.bus.records import add_dead_letter, public_record, trace_headers, unpack_all
+from hubbub.bus.records import add_dead_letter, public_record, read_originals, trace_headers, unpack_all
 from hubbub.bus.state import entry_records, read_entries
 from hubbub.bus.topics import Topic
 from hubbub.bus.worker import POLL_SECONDS
@@ -128,7 +127,7 @@ class ThreaderHandler(Handler):
     async def handle(self, records: Sequence[ConsumerRecord]) -> Step:
         step, refusals = await self.context.compute(partial(self._thread, records))
         if refusals:
-            originals = await self._read_originals(refusal.source for refusal in refusals)
+            originals = await read_originals(self.cluster, Topic.CHAT, (refusal.source for refusal in refusals))
             for refusal in refusals:
                 source, reason = refusal.source, refusal.reason
                 if source in originals:
@@ -164,18 +163,6 @@ class ThreaderHandler(Handler):
         step.after_commit = partial(self._table.apply, self.partition, changes, records[-1].offset + 1)
         metrics.OPEN_THREADS.labels(self.partition).set(self._threader.open_threads)
         return step, refusals
-
-    async def _read_originals(self, sources: Iterable[Source]) -> dict[Source, ConsumerRecord]:
-        """A dead letter holds the producer's bytes, which only the input topic has."""
-        offsets: dict[int, set[int]] = defaultdict(set)
-        for partition, offset in sources:
-            offsets[partition].add(offset)
-        originals: dict[Source, ConsumerRecord] = {}
-        for partition, wanted in offsets.items():
-            place = self.cluster.locate(Topic.CHAT, partition)
-            async for records in self.cluster.read(place, min(wanted), max(wanted) + 1):
-                originals |= {Source(partition, each.offset): each for each in records if each.offset in wanted}
-        return originals
 
     def _expired(self, source: Source) -> ConsumerRecord:
         return ConsumerRecord(Topic.CHAT.full_name(self.settings), *source, -1, 0, None, None, None, 0, 0, ())

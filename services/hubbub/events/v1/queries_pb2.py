@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from hubbub.events.v1 import meta_pb2 as hubbub_dot_events_dot_v1_dot_meta__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ehubbub/events/v1/queries.proto\x12\x10hubbub.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bhubbub/events/v1/meta.proto\"\x94\x03\n\x05Query\x12\x0f\n\x02id\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04text\x18\x02 \x01(\t\x12&\n\x02ts\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\x04user\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x10\n\x03\x61pp\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x11\n\x04lang\x18\x06 \x01(\tH\x03\x88\x01\x01\x12\x12\n\x05skill\x18\x07 \x01(\tH\x04\x88\x01\x01\x12\x17\n\nconfidence\x18\x08 \x01(\x01H\x05\x88\x01\x01\x12*\n\x07outcome\x18\t \x01(\x0e\x32\x19.hubbub.events.v1.Outcome\x12/\n\x04meta\x18\n \x03(\x0b\x32!.hubbub.events.v1.Query.MetaEntry\x1aH\n\tMetaEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12*\n\x05value\x18\x02 \x01(\x0b\x32\x1b.hubbub.events.v1.MetaValue:\x02\x38\x01\x42\x05\n\x03_idB\x07\n\x05_userB\x06\n\x04_appB\x07\n\x05_langB\x08\n\x06_skillB\r\n\x0b_confidence*b\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x13\n\x0fOUTCOME_HANDLED\x10\x01\x12\x15\n\x11OUTCOME_UNHANDLED\x10\x02\x12\x12\n\x0eOUTCOME_IGNORE\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ehubbub/events/v1/queries.proto\x12\x10hubbub.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bhubbub/events/v1/meta.proto\"\x9a\x03\n\x05Query\x12\x0f\n\x02id\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04text\x18\x02 \x01(\t\x12&\n\x02ts\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\x04user\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x10\n\x03\x61pp\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x11\n\x04lang\x18\x06 \x01(\tH\x03\x88\x01\x01\x12\x12\n\x05skill\x18\x07 \x01(\tH\x04\x88\x01\x01\x12\x17\n\nconfidence\x18\x08 \x01(\x01H\x05\x88\x01\x01\x12*\n\x07outcome\x18\t \x01(\x0e\x32\x19.hubbub.events.v1.Outcome\x12/\n\x04meta\x18\n \x03(\x0b\x32!.hubbub.events.v1.Query.MetaEntry\x1aH\n\tMetaEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12*\n\x05value\x18\x02 \x01(\x0b\x32\x1b.hubbub.events.v1.MetaValue:\x02\x38\x01\x42\x05\n\x03_idB\x07\n\x05_userB\x06\n\x04_appB\x07\n\x05_langB\x08\n\x06_skillB\r\n\x0b_confidenceJ\x04\x08\x65\x10y*b\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x13\n\x0fOUTCOME_HANDLED\x10\x01\x12\x15\n\x11OUTCOME_UNHANDLED\x10\x02\x12\x12\n\x0eOUTCOME_IGNORE\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,10 +35,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_QUERY_METAENTRY']._loaded_options = None
   _globals['_QUERY_METAENTRY']._serialized_options = b'8\001'
-  _globals['_OUTCOME']._serialized_start=521
-  _globals['_OUTCOME']._serialized_end=619
+  _globals['_OUTCOME']._serialized_start=527
+  _globals['_OUTCOME']._serialized_end=625
   _globals['_QUERY']._serialized_start=115
-  _globals['_QUERY']._serialized_end=519
+  _globals['_QUERY']._serialized_end=525
   _globals['_QUERY_METAENTRY']._serialized_start=389
   _globals['_QUERY_METAENTRY']._serialized_end=461
 # @@protoc_insertion_point(module_scope)

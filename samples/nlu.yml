@@ -1,0 +1,82 @@
+version: "3.1"
+nlu:
+- intent: lights
+  examples: |
+    - turn off the kitchen lights
+    - turn on the desk lamp
+    - turn the lamp off
+    - lights on please
+    - turn the bedroom light on
+    - turn on the lights
+    - turn off all the lights
+    - turn on the living room lights
+    - turn on the hallway light
+    - turn off the bathroom light
+    - lights off
+- intent: play_music
+  examples: |
+    - play my dinner playlist
+    - play some jazz
+    - play something relaxing
+    - put some music on
+    - i want to listen to some rock
+    - play that song again
+    - play classical music
+    - play the new adele album
+    - play music in the kitchen
+    - put on the beatles
+    - play my workout playlist
+    - play eighties hits
+- intent: shopping_list
+  examples: |
+    - take apples off my list
+    - read me the grocery list
+    - what's on my shopping list
+    - put washing up liquid on the shopping list
+    - add coffee to the grocery list
+    - add rice to the list
+    - add bread and butter to the shopping list
+    - put eggs on the list
+    - add milk to my shopping list
+    - clear my shopping list
+- intent: timer
+  examples: |
+    - set a timer for ten minutes
+    - how long is left on my timer
+    - pause my timer
+    - set an egg timer
+    - add two minutes to the timer
+    - start a pasta timer for nine minutes
+    - set a twenty minute timer
+    - cancel the timer
+    - timer five minutes
+    - stop the timer
+    - timer for half an hour
+- intent: train_status
+  examples: |
+    - any train delays this morning
+    - is the 8:15 train delayed
+    - is my train on time
+    - is my train cancelled
+    - is the 7:45 train cancelled
+    - what's going on with the trains
+    - are the trains running
+    - are there any trains to the city
+    - how long are the train delays
+    - when will trains be running again
+    - are all the trains cancelled today
+    - is there a replacement bus for the train
+- intent: weather
+  examples: |
+    - is it going to snow
+    - will it be sunny this afternoon
+    - how warm will it get today
+    - how cold is it outside
+    - will it rain tomorrow
+    - weather tonight
+    - what's the weather like in leeds
+    - weather this weekend
+    - temperature outside
+    - how windy is it today
+    - what's the weather today
+    - do i need an umbrella today
