@@ -1,9 +1,12 @@
 """`hubbub run all` with models in process, as a producer, a consumer and an operator meet it."""
 
+import asyncio
 import base64
 import json
 
 import pytest
+from aiokafka import AIOKafkaProducer
+from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from confluent_kafka.admin import ConfigResource
 
 from hubbub.events.chat import ChatMessage, ThreadAssignment
@@ -128,6 +131,30 @@ def test_traceparent_and_meta_reach_the_result(live):
     assert wait_for_room(live, "traced", 1)[0]["meta"] == {"a": "b"}
     (record,) = [record for record in live.records("threads") if record.key() == b"traced"]
     assert dict(record.headers()) == {"content-type": b"application/json", "traceparent": TRACEPARENT}
+
+
+@pytest.mark.parametrize("codec", [0, 1], ids=["plain", "gzip"])
+def test_a_header_name_that_is_not_utf8_does_not_stop_the_partition(live, codec):
+    """C and Go clients send a header's name as it is, and the broker does not check it."""
+    room = f"latin-{codec}"
+
+    class Latin1(str):
+        def encode(self, *_):
+            return super().encode("latin-1")
+
+    async def publish():
+        async with AIOKafkaProducer(bootstrap_servers=live.settings["kafka"]) as producer:
+            batch = producer.create_batch()
+            batch._builder = _DefaultRecordBatchBuilderPy(2, codec, 0, -1, -1, 0, 16384)
+            for number, name in enumerate(["plain", Latin1("café"), "plain"]):
+                value = json.dumps(message(room, number)).encode()
+                batch.append(key=None, value=value, timestamp=None, headers=[(name, b""), ("traceparent", TRACEPARENT)])
+            await (await producer.send_batch(batch, live.prefix + "chat", partition=0))
+
+    asyncio.run(publish())
+    assert [event["id"] for event in wait_for_room(live, room, 3)] == ["0", "1", "2"]
+    results = [record for record in live.records("threads") if record.key() == room.encode()]
+    assert {dict(record.headers())["traceparent"] for record in results} == {TRACEPARENT}
 
 
 def test_an_aborted_transaction_is_not_read(live):

@@ -9,6 +9,7 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
+from hubbub.bus.header_names import tolerate_any_header_name
 from hubbub.bus.topics import MAX_RECORD_BYTES
 from hubbub.settings.bus import BusSettings
 
@@ -31,6 +32,7 @@ def connection_options(settings: BusSettings) -> dict[str, Any]:
 
 
 def new_consumer(settings: BusSettings, group: str | None = None, **options: Any) -> AIOKafkaConsumer:
+    tolerate_any_header_name()
     session_timeout_ms = int(settings.session_timeout_seconds * 1000)
     return AIOKafkaConsumer(
         **connection_options(settings),
