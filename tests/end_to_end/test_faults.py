@@ -134,3 +134,36 @@ def test_a_miner_told_to_stop_leaves_a_snapshot_that_the_next_goes_on_from(deplo
     deployment.start("miner")
     deployment.wait_until_mined()
     assert deployment.events("skill-alerts") == embedded("skills", queries) != []
+
+
+@pytest.mark.parametrize("count", [2, 10], ids=["shorter", "longer"])
+def test_an_input_topic_that_was_created_again_is_refused_rather_than_dropped_as_repeats(deployment, count):
+    chat = sample("chat-en.jsonl")
+    deployment.create("chat", 1)
+    deployment.publish("chat", [b"{"] * 3 + chat[:5])
+    service = deployment.start("ingest", partitions=1)
+    deployment.wait_for(lambda: len(deployment.records("chat.clean")) == 5)
+    assert service.stop() == 0
+    deployment.admin.delete_topics([deployment.prefix + "chat"])[deployment.prefix + "chat"].result()
+    deployment.wait_for(lambda: not deployment.partition_count("chat"))
+    deployment.create("chat", 1)
+    deployment.publish("chat", chat[5 : 5 + count])
+    service = deployment.start("ingest")
+    service.expected_to_run = False
+    deployment.wait_for(lambda: service.process.poll() is not None or len(deployment.records("chat.clean")) > 5)
+    assert f"{deployment.prefix}chat has been deleted and created again" in service.log()
+    assert service.process.returncode == 1
+
+
+def test_input_that_is_read_again_after_its_offsets_were_lost_is_threaded_once(deployment):
+    chat = sample("chat-en.jsonl")
+    deployment.create("chat", 1)
+    deployment.publish("chat", chat[:5])
+    service = deployment.start("ingest", partitions=1)
+    deployment.wait_for(lambda: len(deployment.records("chat.clean")) == 5)
+    assert service.stop() == 0
+    deployment.admin.delete_consumer_groups([deployment.prefix + "ingest"])[deployment.prefix + "ingest"].result()
+    deployment.publish("chat", chat[5:])
+    deployment.start("ingest", "encoder", "threader")
+    assert deployment.wait_for_events("threads", len(chat)) == embedded("threads", chat)
+    assert len(deployment.records("chat.clean")) == 5 + len(chat)

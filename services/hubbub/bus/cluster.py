@@ -1,7 +1,7 @@
 """What services ask of the cluster outside their own stream: topics, offsets and stored records."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -70,7 +70,7 @@ class Cluster:
 
     async def read(
         self, place: TopicPartition, start: int = 0, end: int | None = None
-    ) -> AsyncIterator[list[ConsumerRecord]]:
+    ) -> AsyncGenerator[list[ConsumerRecord], None]:
         """The committed records from `start` up to `end`, by default the present end, as far as they are kept."""
         start = max(start, (await self.first_offsets([place]))[place])
         if end is None:

@@ -17,6 +17,7 @@ from hubbub.bus.topics import Topic
 from hubbub.errors import RefusedRecordError
 from hubbub.events.internal import CleanKnownSkill, CleanQuery, ClockTick, Source, SourceStatus
 from hubbub.events.internal_codec import pack
+from hubbub.ingest.continuity import require_same_input
 from hubbub.ingest.pacing import Pacer
 from hubbub.ingest.stage import Dropped, Ingest
 
@@ -39,16 +40,29 @@ class _IngestHandler(Handler):
         self._is_chat = topic is Topic.CHAT
         self._destination = Topic.CHAT_CLEAN if self._is_chat else Topic.QUERIES_CLEAN
         self._stage = Ingest(self.settings)
+        self._next_offset = 0
+
+    async def recover(self, committed_offset: int) -> int:
+        self._next_offset = committed_offset
+        return committed_offset
+
+    async def _check_continuity(self, records: Sequence[ConsumerRecord]) -> None:
+        if not 0 < self._next_offset <= records[0].offset:
+            await require_same_input(self.cluster, self.topic, self._destination, self._clean_one)
+        self._next_offset = records[-1].offset + 1
+
+    def _clean_one(self, record: ConsumerRecord) -> Any:
+        clean = self._stage.chat if self._is_chat else self._stage.query
+        source = Source(record.partition, record.offset)
+        return clean(record.value or b"", source, content_type(record), record.timestamp)
 
     def _clean(self, records: Sequence[ConsumerRecord]) -> tuple[Step, list[Any]]:
         """The step, and the records in it that passed."""
         step, passed = Step(), []
-        clean = self._stage.chat if self._is_chat else self._stage.query
         partition_by_key: dict[bytes, int] = {}
         for record in records:
-            source = Source(record.partition, record.offset)
             try:
-                content: Any = clean(record.value or b"", source, content_type(record), record.timestamp)
+                content = self._clean_one(record)
             except RefusedRecordError as error:
                 add_dead_letter(step, self.context, record, str(error))
                 continue
@@ -85,6 +99,7 @@ class ChatHandler(_IngestHandler):
         self._ticked_at = time.monotonic()
 
     async def handle(self, records: Sequence[ConsumerRecord]) -> Step:
+        await self._check_continuity(records)
         step, _ = await self.context.compute(partial(self._clean, records))
         step.records += await self._tick()
         return step
@@ -113,6 +128,7 @@ class QueryHandler(_IngestHandler):
         self._idle_due_at = time.monotonic() + self.settings.quiet_seconds
 
     async def handle(self, records: Sequence[ConsumerRecord]) -> Step:
+        await self._check_continuity(records)
         announcement = [] if self._is_active else await self._announce_backlogs()
         self._is_active, self._said_idle = True, False
         step, queries = await self.context.compute(partial(self._clean, records))
