@@ -55,3 +55,10 @@ def test_an_input_with_no_usable_record_fails(command, stdin, cause):
     done = hubbub(command, "-", stdin=stdin, status=1)
     assert cause in done.stderr
     assert done.stdout == ""
+
+
+@pytest.mark.parametrize("variable", ["HUBBUB_KAFKA", "HUBBUB_TRITON"])
+@pytest.mark.parametrize("address", ["127.0.0.1:99999", "http://127.0.0.1:8001"])
+def test_an_address_that_can_never_answer_is_wrong_usage(variable, address):
+    stderr = hubbub("threads", "-", env={variable: address}, status=2).stderr
+    assert f"{variable}: should be host:port" in stderr

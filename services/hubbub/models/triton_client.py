@@ -12,7 +12,9 @@ try:
     from tritonclient import grpc as triton
     from tritonclient.utils import InferenceServerException
 except ImportError as error:
-    raise ModelError("HUBBUB_TRITON needs the Triton client: pip install 'hubbub[kafka]'") from error
+    raise ModelError(
+        "HUBBUB_TRITON needs Hubbub's `kafka` extra. In Hubbub's source folder, run: pip install '.[kafka]'"
+    ) from error
 
 MAX_REQUEST_ROWS = 256  # Triton refuses a request above the model's max_batch_size
 _REQUESTS_IN_FLIGHT = 4

@@ -4,11 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from hubbub.settings.base import SettingsGroup
+from hubbub.settings.base import Addresses, SettingsGroup
 
 
 class BusSettings(SettingsGroup):
-    kafka: str = Field("127.0.0.1:9092", pattern=r"^[^\s,/]+:\d{1,5}(,[^\s,/]+:\d{1,5})*$")
+    kafka: Addresses = "127.0.0.1:9092"
     """Kafka's bootstrap servers, as `host:port` separated by commas."""
 
     topic_prefix: str = Field("hubbub.", pattern=r"^[A-Za-z0-9._-]{0,200}$")

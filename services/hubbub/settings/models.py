@@ -2,7 +2,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from hubbub.settings.base import SettingsGroup
+from hubbub.settings.base import Address, SettingsGroup
 
 
 class ModelSettings(SettingsGroup):
@@ -27,7 +27,7 @@ class ModelSettings(SettingsGroup):
     model_cache: Path | None = None
     """The folder for compiled models; by default `hubbub` in `XDG_CACHE_HOME` or `~/.cache`."""
 
-    triton: str | None = None
+    triton: Address | None = None
     """The gRPC address of a Triton server, as `host:port`; without one, models run in process."""
 
     triton_timeout_s: float = Field(default=60, gt=0)
