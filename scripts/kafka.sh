@@ -91,6 +91,7 @@ END
 
 # The command line is checked too, because a stale pid may have passed to another program.
 is_running() {
+  command -v ps >/dev/null || fail "ps is not on PATH; it is in the package procps"
   [ -f "$dir/pid" ] && [[ $(ps -ww -o args= -p "$(cat "$dir/pid")") = *"kafka.Kafka $dir/server.properties" ]]
 }
 

@@ -65,7 +65,8 @@ def test_a_missing_extra_is_named(installed):
 
 def test_every_dependency_is_pinned_within_its_bounds():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
-    groups = [*project["project"]["optional-dependencies"].values(), *project["dependency-groups"].values()]
+    # As in `make pins`. The benchmarks' peers are left out, since their bounds would hold Hubbub's own libraries back.
+    groups = [*project["project"]["optional-dependencies"].values(), project["dependency-groups"]["dev"]]
     pins = dict(line.split()[0].split("==") for line in (ROOT / "constraints.txt").read_text().splitlines())
     for wanted in map(Requirement, sum(groups, project["project"]["dependencies"])):
         assert wanted.name in pins, "run `make pins`"
