@@ -1,8 +1,10 @@
 """The delivery promise. Each fault strikes while work is unfinished; the output must equal an uninterrupted run's."""
 
 import signal
+import time
 
 import pytest
+from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from hubbub.bus.state import Snapshot
@@ -167,3 +169,26 @@ def test_input_that_is_read_again_after_its_offsets_were_lost_is_threaded_once(d
     deployment.start("ingest", "encoder", "threader")
     assert deployment.wait_for_events("threads", len(chat)) == embedded("threads", chat)
     assert len(deployment.records("chat.clean")) == 5 + len(chat)
+
+
+@pytest.mark.parametrize("interruption", [signal.SIGSTOP, signal.SIGTERM], ids=["behind", "stopped"])
+def test_input_that_expires_unread_is_logged_and_counted(deployment, interruption):
+    chat = sample("chat-en.jsonl")
+    deployment.create("chat", 1)
+    deployment.publish("chat", chat[:5])
+    service = deployment.start("ingest", partitions=1, session_timeout_seconds=60)
+    deployment.wait_for(lambda: service.metric("hubbub_events_in_total") == 5)
+    if interruption == signal.SIGTERM:
+        assert service.stop() == 0
+    else:
+        service.process.send_signal(signal.SIGSTOP)
+        time.sleep(1)  # its last fetch comes back empty
+    deployment.publish("chat", chat[5:])
+    (deletion,) = deployment.admin.delete_records([TopicPartition(deployment.prefix + "chat", 0, 25)]).values()
+    deletion.result()
+    if interruption == signal.SIGTERM:
+        service = deployment.start("ingest")
+    service.process.send_signal(signal.SIGCONT)
+    deployment.wait_for(lambda: len(deployment.records("chat.clean")) == 10)
+    assert service.metric("hubbub_events_dropped_total", reason="expired") == 20
+    assert "records expired unread" in service.log()

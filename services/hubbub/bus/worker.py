@@ -18,6 +18,7 @@ from hubbub.models.errors import ModelUnavailableError
 
 POLL_SECONDS = 0.2
 _DRAIN_SECONDS = 20
+_USUAL_GAP_OFFSETS = 2  # transaction markers
 
 log = structlog.get_logger(__name__)
 
@@ -89,6 +90,10 @@ class PartitionWorker:
                 self._interruptible = False
                 while not self._leaving:
                     records, position = await self._feed.take()
+                    done = context.positions[self._topic, self._partition]
+                    # A consumer that has fallen behind the retention jumps ahead without a word.
+                    if (records[0].offset if records else position) - done > _USUAL_GAP_OFFSETS:
+                        self._report_expired(done, await self._first_offset())
                     step = await (handler.handle(records) if records else handler.rest(position))
                     if step:
                         await self._commit(producer, step, position)
@@ -106,12 +111,21 @@ class PartitionWorker:
         committed = (await context.cluster.committed_offsets(context.group, [place]))[place]
         context.positions[self._topic, self._partition] = committed
         offset = await handler.recover(committed)
-        first = (await context.cluster.first_offsets([place]))[place]
-        if 0 < offset < first:
-            log.error("records expired unread", topic=place.topic, partition=place.partition, offsets=first - offset)
-            metrics.EVENTS_DROPPED.labels(context.service, "expired").inc(first - offset)
+        first = await self._first_offset()
+        if offset:
+            self._report_expired(offset, first)
         context.positions[self._topic, self._partition] = max(offset, first)
         await self._feed.seek(max(offset, first))
+
+    async def _first_offset(self) -> int:
+        return (await self._context.cluster.first_offsets([self._place]))[self._place]
+
+    def _report_expired(self, done: int, first: int) -> None:
+        if done < first:
+            log.error(
+                "records expired unread", topic=self._place.topic, partition=self._partition, offsets=first - done
+            )
+            metrics.EVENTS_DROPPED.labels(self._context.service, "expired").inc(first - done)
 
     async def _commit(self, producer: AIOKafkaProducer, step: Step, position: int) -> None:
         context = self._context
