@@ -52,6 +52,7 @@ def read(tmp_path):
         ("nlu.txt", "\ufeff" + RASA.replace("\n", "\r\n")),
         ("nlu.YAML", RASA_LISTS),
         ("a.csv", CSV),
+        ("a.csv", CSV.replace("요,no", "요,Ｎo.")),
         ("a.csv", "\ufeffOur skills,\r\n,\r\n" + CSV.replace("\n", "\r\n") + ",\r\n"),
         ("a.csv", CSV.replace("\n", "\r")),
         ("a.csv", "sep=;\nId;Intent Name;Utterances\n1;no;no, thanks\n2;no ;아니요\n3;book;a table in Seoul for 2"),

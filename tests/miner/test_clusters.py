@@ -163,3 +163,11 @@ def test_a_silent_apps_window_closes_while_only_other_miners_get_queries():
     desk = Desk().feed(Log().ask("parcel", 14, (0, 3)), then=[])
     desk.feed([SourceStatus(0, 1, idle=False, ts_ms=START + hour * HOUR) for hour in range(3, 14)], then=[])
     assert findings(desk.alerts) == [("new_skill", "parcel")]
+
+
+def test_an_app_that_trickles_in_far_behind_the_others_is_not_surveyed_for_each_query():
+    desk = Desk()
+    back_and_forth = [SourceStatus(0, 1, idle=False, ts_ms=START + hour * HOUR) for hour in (0, 0, 99, 99) * 2]
+    for record in Log().ask("parcel", 30, (0, 1)).records():
+        desk.feed([record], then=back_and_forth)
+    assert desk.miner.counts["windows"] <= 1

@@ -4,6 +4,8 @@ import csv
 import io
 import os
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
@@ -74,7 +76,7 @@ def _read(path: Path) -> Iterator[tuple[str, str]]:
     except UnicodeDecodeError as error:
         raise HubbubError(f"byte {error.start + 1} is not UTF-8; save it as YAML or CSV in UTF-8") from None
     is_yaml = path.suffix.lower() in (".yml", ".yaml") or re.search(r"^nlu:", text, re.MULTILINE)
-    return _from_rasa(text) if is_yaml else _from_table(text)
+    return _from_rasa(text) if is_yaml else _one_spelling(list(islice(_from_table(text), MAX_EXAMPLES + 1)))
 
 
 def _from_rasa(text: str) -> Iterator[tuple[str, str]]:
@@ -149,6 +151,16 @@ def _from_table(text: str) -> Iterator[tuple[str, str]]:
                 yield _unguarded(skill), _unguarded(example)
     except csv.Error as error:
         raise HubbubError(f"line {header_line + rows.line_num}: not CSV ({error}); is a quote left open?") from None
+
+
+def _one_spelling(pairs: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """People type a skill's name in every row, and not always alike. The commonest spelling stands for all."""
+    commonest: dict[str, str] = {}
+    spellings = {
+        skill: commonest.setdefault(unicodedata.normalize("NFKC", skill).casefold().rstrip("."), skill)
+        for skill, _ in Counter(skill for skill, _ in pairs).most_common()
+    }
+    return ((spellings[skill], example) for skill, example in pairs)
 
 
 def _find_header(text: str) -> tuple[str, int, list[str]]:

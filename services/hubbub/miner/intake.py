@@ -11,6 +11,8 @@ from hubbub.events.internal import CleanDecision, CleanKnownSkill, CleanQuery, S
 from hubbub.miner.heard import Arrival, digest
 from hubbub.miner.state import saved
 
+_HOURS_KEPT = 48
+
 
 class RecentIds:
     """The digests of the latest `horizon` ids, in a ring."""
@@ -114,12 +116,15 @@ class Sources:
 class Sweeps:
     """Paces the search for silent apps: once in each hour of event time."""
 
-    hour: int = 0
+    hours: list[int] = field(default_factory=list)
+    """The latest ones swept. Apps whose clocks disagree make the time go back and forth."""
     queries: dict[int, int] = field(default_factory=dict)
 
     def is_due(self, hour: int) -> bool:
-        due, self.hour = hour > self.hour, hour
-        return due
+        if hour in self.hours:
+            return False
+        self.hours = [*self.hours, hour][-_HOURS_KEPT:]
+        return True
 
     def unchanged(self, queries: dict[int, int]) -> set[int]:
         """The pools whose count of queries is what it was at the last sweep."""
