@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from benchmarks.threads.corpus import Corpus
-from benchmarks.threads.running import Tuned, best_of, online, under_true_history
+from benchmarks.threads.running import Tuned, online, under_true_history
 from hubbub.threader.history import History, Utterance, compact
 from hubbub.threader.placing import Placement
 from hubbub.training.schedule import descend
@@ -24,10 +24,9 @@ CONTEXT_MESSAGES = 6
 COMPONENTS = 48
 CODE_WIDTH = 16
 HIDDEN = 48
-EPOCHS = 2
+EPOCHS = 1
 BATCH_SIZE = 64
 LEARNING_RATE = 0.01
-NEW_THREAD_BIASES = (-1.0, 0.0, 1.0)
 _MINUTE_EDGES = np.array([1, 2, 3, 5, 8, 15, 30, 60, 240])
 _TURN_EDGES = np.array([2, 3, 4, 6, 9, 14, 22, 40])
 _CODE_VALUES = 12
@@ -137,14 +136,13 @@ def _unit(vectors: Tensor) -> Tensor:
 class Catd(NamedTuple):
     reader: Reader
     network: Network
-    new_thread_bias: float = 0.0
 
     def place(self, history: History, said: Utterance, sensitivity: float, may_ask_nsp: bool) -> Placement:
         window, last = self.reader.window(history, said)
         with torch.inference_mode():
             logits = self.network(*(torch.from_numpy(part[None]) for part in window))[0].numpy()
-        best = int(logits[:-1].argmax())
-        return Placement(last[best] if logits[best] > logits[-1] + self.new_thread_bias else None, 1.0)
+        best = int(logits.argmax())
+        return Placement(last[best] if best < THREADS else None, 1.0)
 
 
 class Lessons(NamedTuple):
@@ -188,9 +186,4 @@ def _lessons(corpus: Corpus) -> Lessons:
 def tune(corpus: Corpus, variant: Variant, reads_names: bool = False) -> Tuned:
     lessons = _lessons(corpus)
     network = train(lessons, variant, reads_names)
-    about = {"decisions": len(lessons.answers)}
-    candidates = (
-        Tuned({"new_thread_bias": bias} | about, online(Catd(lessons.reader, network, bias)))
-        for bias in NEW_THREAD_BIASES
-    )
-    return best_of(candidates, corpus.tuning)
+    return Tuned({"decisions": len(lessons.answers)}, online(Catd(lessons.reader, network)))

@@ -19,7 +19,7 @@ TUNING_MESSAGES = 200
 
 
 class Track(NamedTuple):
-    """A kind of input. Every method is tuned afresh for each."""
+    """A kind of input. Methods are tuned afresh for each."""
 
     lang: str | None
     nickless: bool

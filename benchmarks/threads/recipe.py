@@ -6,7 +6,7 @@ scores lower, so the threshold is then lowered as far as helps online.
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -90,9 +90,7 @@ def best_mix(
     }
 
 
-def tune(corpus: Corpus) -> Tuned:
-    settings = Settings(lang=corpus.track.lang, method="recipe")
-    nsp, encoder = load_nsp(settings), load_encoder(settings)
+def _tuned_settings(corpus: Corpus, nsp: NextSentenceScorer) -> Point:
     remembered = Remembered(nsp, corpus.cache_folder), corpus.encoder
     chats = [from_first_label(chat, 0) for chat in corpus.tuning]
     mix, about = best_mix([chat[:ROOM_MESSAGES] for chat in chats], *remembered)
@@ -100,7 +98,16 @@ def tune(corpus: Corpus) -> Tuned:
     best = best_of((Tuned(asdict(each), online(Recipe(*remembered, each))) for each in shifted), chats).settings
     for model in remembered:
         model.save()
+    return best | about
+
+
+def tune(corpus: Corpus) -> Tuned:
+    """With the multilingual models it runs as shipped, on the weights found for the English ones."""
+    settings = Settings(lang=corpus.track.lang, method="recipe")
+    nsp, encoder = load_nsp(settings), load_encoder(settings)
+    chosen = _tuned_settings(corpus, nsp) if settings.english else asdict(Mix())
+    mix = Mix(**{field.name: chosen[field.name] for field in fields(Mix)})
     # Scoring goes without the cache, so that its time is real. Loading is kept out of that time.
     nsp.score([("Ready?", "Yes.")])
     encoder.encode(["Ready?"])
-    return Tuned(best | about, online(Recipe(nsp, encoder, Mix(**best))))
+    return Tuned(chosen, online(Recipe(nsp, encoder, mix)))

@@ -27,13 +27,13 @@ Floats = NDArray[np.floating]
 class Mix:
     """The defaults are what `python -m benchmarks.threads` finds on Ubuntu IRC."""
 
-    context_messages: int = 3
-    nsp: float = 0.3
+    context_messages: int = 5
+    nsp: float = 0.0894
     cosine: float = 1.0
-    recency: float = 0.4
-    same_speaker: float = 0.4
-    decay_minutes: float = 5.0
-    threshold: float = 0.7
+    recency: float = 0.417
+    same_speaker: float = 0.424
+    decay_minutes: float = 3.36
+    threshold: float = 0.771
 
     def before_nsp(self, cosines: Floats, silent_minutes: Floats, same_speaker: Floats) -> Floats:
         recency = np.exp(-silent_minutes / self.decay_minutes)
