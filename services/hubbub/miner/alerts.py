@@ -22,8 +22,9 @@ from hubbub.settings.miner import MinerSettings
 _SKILL_BURST_HOURS = (1, 2, 4, 8)
 _MIN_WORDINGS = 3
 _SMALL_POOL = 400
-_QUERIES_PER_DOUBLING = 1.5
-_REPORTED_SHARE = 0.25
+_QUERIES_PER_DOUBLING = 1.2
+_REPORTED_SHARE, _REPORTED_SHARE_IF_YOUNG = 0.15, 0.7
+_PATIENCE_MULTIPLE = 1.6
 _SURE_MULTIPLE = 2
 _REPEATS_THAT_COUNT = 3
 
@@ -49,8 +50,13 @@ class Reporter:
         """New skills and uncovered phrasings. With `patient`, a small finding must hold for a second window."""
         alerts = []
         cores = [[self.micro.items[row] for row in group.core] for group in survey.groups]
-        told = np.array([cluster.alerted or _was_reported(core) for cluster, core in zip(clusters, cores, strict=True)])
-        told_skills = {cluster.skill for cluster in clusters} - {None}
+        told = np.array(
+            [
+                cluster.alerted or self._was_reported(group)
+                for cluster, group in zip(clusters, survey.groups, strict=True)
+            ]
+        )
+        told_skills = ({cluster.skill for cluster in clusters} - {None}) | self._lately_named_skills()
         # Chance clumps grow with the pool, and so must the evidence.
         needed = self.settings.min_queries + _QUERIES_PER_DOUBLING * math.log2(
             max(len(self.micro.items) / _SMALL_POOL, 1)
@@ -68,7 +74,7 @@ class Reporter:
             skill = group.skill
             if skill in told_skills or (not clear and survey.repeats(n, told)):
                 continue
-            if patient and not waited and not self._is_enough(core, _SURE_MULTIPLE * needed):
+            if patient and not waited and not self._is_enough(core, _PATIENCE_MULTIPLE * needed):
                 cluster.waiting = True
                 continue
             members = [self.micro.items[row] for row in group.rows]
@@ -77,7 +83,9 @@ class Reporter:
             if alert := self._alert(kind, cluster, skill, _exemplars(core), queries, users, group.stability):
                 alerts.append(alert)
                 told[n], cluster.alerted, cluster.alerted_ms, cluster.skill = True, True, self.now_ms, skill
-                told_skills |= {skill} - {None}
+                if skill is not None:
+                    told_skills.add(skill)
+                    self.known.skills[skill].missed_ms = self.now_ms
         # What joins a reported cluster is old news too, should it split off later.
         for cluster, core in zip(clusters, cores, strict=True):
             for item in core if cluster.alerted else ():
@@ -137,6 +145,20 @@ class Reporter:
         last_ms, series.burst_ms = series.burst_ms, self.now_ms
         return last_ms is None or abs((self.now_ms or 0) - last_ms) > DAY_MS
 
+    def _lately_named_skills(self) -> set[str]:
+        """These have had their alert, even if its cluster has since been taken into another."""
+        since_ms = (self.now_ms or 0) - self.settings.half_life_days * DAY_MS
+        skills = self.known.skills.items()
+        return {name for name, skill in skills if skill.missed_ms is not None and skill.missed_ms > since_ms}
+
+    def _was_reported(self, group: Group) -> bool:
+        """Whether it split off a reported cluster. A young need is excused: its first queries had to lodge in one."""
+        if not len(group.core):
+            return False
+        young = np.quantile(group.core, 0.15) > len(self.micro.items) / 2  # rows are in order of age
+        share = _REPORTED_SHARE_IF_YOUNG if young else _REPORTED_SHARE
+        return sum(self.micro.items[row].reported for row in group.core) > share * len(group.core)
+
     def _is_enough(self, core: list[MicroCluster], needed: float) -> bool:
         if sum(map(_voices, core)) < needed:
             return False
@@ -187,10 +209,6 @@ class Reporter:
 def _voices(item: MicroCluster) -> int:
     """How many queries it counts for: one user's, or nameless, repeats of a wording soon stop counting."""
     return count_users([item]) + min(item.anonymous, _REPEATS_THAT_COUNT)
-
-
-def _was_reported(core: list[MicroCluster]) -> bool:
-    return sum(item.reported for item in core) > _REPORTED_SHARE * len(core)
 
 
 def _count_named(heard: list[Heard]) -> int:

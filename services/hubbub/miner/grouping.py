@@ -1,10 +1,10 @@
 """Groups points without being told how many groups there are.
 
-1. Link each point to its nearest neighbours, more strongly where they share neighbours.
-2. Join groups while a large enough share of their links runs between them. This has no unit of distance.
-3. Do that several times with the links reweighted at random, and once more over the links that held.
-4. Join groups between which the data shows no clear border, or that are as alike as a known skill's queries.
-5. Move each point to its nearest centre, as k-means does.
+1. Average each point with its nearest neighbours, and link it to those that are nearest then.
+2. Join points into small, pure pieces: several times with links reweighted at random, then over the links that held.
+3. Join pieces while a large enough share of their links runs between them. This has no unit of distance. Known skills
+   show how wide a need is; without them, the share is the one that gives the best silhouette.
+4. Move each point to its nearest centre, as k-means does.
 """
 
 from typing import NamedTuple
@@ -12,19 +12,25 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from hubbub.miner.vectors import Floats, Indices, nearest, neighbours, sum_by, unit
+from hubbub.miner import joining
+from hubbub.miner.space import meaning_of
+from hubbub.miner.vectors import Floats, Indices, nearest, neighbours, neighbours_among, renumber, sum_by, unit
 
+_CANDIDATES = 32
 _NEIGHBOURS = 20
-_CLOSE_NEIGHBOURS = 10
-_JOIN_SHARE = 0.08
-_FUSED_JOIN_SHARE = 0.06
-_RUNS = 4
+_SMOOTHING_NEIGHBOURS = 12
+_CLOSE_NEIGHBOURS = 13
 _RELATED_COSINE = 0.35
-_SAME_COSINE = 0.95
-_LEAK_DISCOUNT = 1.5
-_LEAST_COSINE = 0.45
-_SKILL_WIDTH_SHARE = 0.8
+_RELATED_SHARE = 0.55
+_RUNS = 4
+_PIECE_SHARE, _FUSED_PIECE_SHARE = 0.09, 0.07
+_SHARES = (0.3, 0.22, 0.16, 0.12, 0.09, 0.065, 0.045, 0.03)
+_SHARES_BESIDE_SKILLS = (0.3, 0.16, 0.09, 0.065)
+_SKILL_WIDTH_SHARE = 0.9
 _LEAST_ALIKE = 0.2
+_SIZE_PULL = 0.02
+_SILHOUETTE_POINTS = 3000
+_USUAL_SHARE, _USUAL_SILHOUETTE, _BLUR_POWER, _PRIOR_PULL = 0.12, 0.2, 2.5, 0.04
 
 
 class Grouping(NamedTuple):
@@ -35,23 +41,34 @@ class Grouping(NamedTuple):
     """The share of each point's links that held, over the randomised runs."""
 
 
-def group(points: Floats, skill_cohesion: float | None = None) -> Grouping:
-    """Group unit rows. `skill_cohesion` is that of a typical known skill, where there are any."""
+def group(points: Floats, skill_cohesion: float | None = None, ages: Floats | None = None) -> Grouping:
+    """Group unit rows. `skill_cohesion` is that of a typical known skill, where there are any.
+
+    Beside known skills, and with `ages` in windows, groups whose points came at clearly different times are kept apart.
+    """
     if len(points) == 1:
         return Grouping(np.zeros(1, np.int64), np.zeros(1, np.float32), np.ones(1, np.float32))
-    near, cosines = neighbours(points, _NEIGHBOURS)
-    links = _links(near, cosines)
-    rows, columns = links.coords
-    chance = np.random.default_rng(len(points))
-    runs = np.stack([_join(links, links.data * chance.exponential(size=links.nnz), _JOIN_SHARE) for _ in range(_RUNS)])
-    runs = np.stack([_reassign(points, labels) for labels in runs])
-    held = (runs[:, rows] == runs[:, columns]).mean(axis=0)
-    labels = _reassign(points, _join(links, links.data * (held + 0.02), _FUSED_JOIN_SHARE))
-    labels = _join_borderless(points, _reassign(points, labels), _steps(near, cosines, _CLOSE_NEIGHBOURS))
-    if skill_cohesion is not None:
-        labels = _join_alike(points, labels, max(_SKILL_WIDTH_SHARE * skill_cohesion, _LEAST_ALIKE))
-    labels = _reassign(points, _reassign(points, labels))
-    ends, weights = np.concatenate([rows, columns]), np.tile(links.data, 2)
+    if ages is None or skill_cohesion is None:
+        ages = np.zeros(len(points), np.float32)
+    near, cosines = neighbours(points, _CANDIDATES)
+    smooth = unit(0.5 * points + _steps(near, cosines, _SMOOTHING_NEIGHBOURS) @ points)
+    links = _links(*neighbours_among(smooth, near, _CLOSE_NEIGHBOURS))
+    labels, held = _pieces(points, links)
+
+    steps, meanings = _steps(near, cosines, _NEIGHBOURS), meaning_of(points)
+    cuts = []
+    for share in _SHARES if skill_cohesion is None else _SHARES_BESIDE_SKILLS:
+        labels = joining.join_linked(meanings, labels, steps, share, ages)
+        cuts.append(labels)
+    if skill_cohesion is None:
+        labels = _best_cut(points, cuts)
+    else:
+        labels = joining.join_alike(points, labels, max(_SKILL_WIDTH_SHARE * skill_cohesion, _LEAST_ALIKE), ages)
+    steadied = unit(points + smooth)
+    for _ in range(3):
+        labels = _reassign(steadied, labels)
+
+    ends, weights = np.concatenate(links.coords), np.tile(links.data, 2)
     stability = np.bincount(ends, weights * np.tile(held, 2), len(points)) / np.bincount(ends, weights, len(points))
     return Grouping(labels, fit_to_others(points, labels), stability.astype(np.float32))
 
@@ -80,7 +97,9 @@ def _steps(near: Indices, cosines: Floats, count: int) -> sparse.csr_array:
     They fall with rank, and sharply for unrelated points, so that a group smaller than `count` keeps to itself.
     """
     near, cosines = near[:, :count], cosines[:, :count]
-    weights = np.clip(cosines / _RELATED_COSINE, 0.05, 1) ** 3 / np.sqrt(np.arange(near.shape[1]) + 3)
+    weights = np.clip(cosines / np.maximum(_RELATED_SHARE * cosines[:, :1], _RELATED_COSINE), 0.05, 1) ** 3 / np.sqrt(
+        np.arange(near.shape[1]) + 3
+    )
     weights = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
     starts = np.arange(0, near.size + 1, near.shape[1])
     return sparse.csr_array((weights.ravel(), near.flatten(), starts), shape=(len(near), len(near)))
@@ -93,77 +112,41 @@ def _links(near: Indices, cosines: Floats) -> sparse.coo_array:
     return sparse.triu((steps + steps.T).multiply(reach @ reach.T), 1, format="coo")
 
 
-def _join(links: sparse.coo_array, weights: Floats, share: float) -> Indices:
-    """Average-link agglomeration on a graph, with all mutually best pairs joined at once in each round."""
-    (rows, columns), size = links.coords, links.shape[0]
-    labels = np.arange(size)
-    volumes = np.bincount(rows, weights, size) + np.bincount(columns, weights, size) + 1e-12
-    while True:
-        smaller, larger = np.minimum(volumes[rows], volumes[columns]), np.maximum(volumes[rows], volumes[columns])
-        strong = np.flatnonzero(weights > share * smaller**0.75 * larger**0.25)
-        if not len(strong):
-            return labels
-        strong = strong[np.argsort((weights / (smaller * larger))[strong], kind="stable")]
-        left, right, rank = rows[strong], columns[strong], np.arange(len(strong))
-        best = np.full(len(volumes), -1)
-        np.maximum.at(best, left, rank)
-        np.maximum.at(best, right, rank)
-        mutual = (best[left] == rank) & (best[right] == rank)
-        into = np.arange(len(volumes))
-        into[right[mutual]] = left[mutual]
-        into = _renumber(into)
-        labels, volumes, rows, columns = into[labels], np.bincount(into, volumes), into[rows], into[columns]
-        apart = rows != columns
-        cells = np.minimum(rows, columns)[apart], np.maximum(rows, columns)[apart]
-        joined = sparse.csr_array((weights[apart], cells), shape=(len(volumes), len(volumes))).tocoo()
-        (rows, columns), weights = joined.coords, joined.data
+def _pieces(points: Floats, links: sparse.coo_array) -> tuple[Indices, Floats]:
+    """Small groups that seldom mix two needs, and the share of the randomised runs in which each link held."""
+    chance, (rows, columns) = np.random.default_rng(len(points)), links.coords
+    weightings = (links.data * chance.exponential(size=links.nnz) for _ in range(_RUNS))
+    runs = np.stack([_reassign(points, joining.join_points(links, weights, _PIECE_SHARE)) for weights in weightings])
+    held = (runs[:, rows] == runs[:, columns]).mean(axis=0)
+    labels = joining.join_points(links, links.data * (held + 0.02), _FUSED_PIECE_SHARE)
+    return _reassign(points, _reassign(points, labels)), held
 
 
-def _join_borderless(points: Floats, labels: Indices, steps: sparse.csr_array) -> Indices:
-    """Join linked groups with near centres. The more of their links both leak, the less near they need be.
+def _best_cut(points: Floats, cuts: list[Indices]) -> Indices:
+    """The cut with the best silhouette, near a usual share.
 
-    Crisp intents leak little and stay apart however alike they are; slices of one broad intent leak a lot.
+    Where every silhouette is poor the needs are broad, their pieces differ only in a name or a date, and the usual
+    share is smaller.
     """
-    smooth = unit(0.1 * points + steps @ points)
-    edges = (steps + steps.T).tocoo()
-    while True:
-        rows, columns = labels[edges.row], labels[edges.col]
-        directions, _ = centres(smooth, labels)
-        count = len(directions)
-        leak = np.bincount(rows, edges.data * (rows != columns), count) / np.bincount(rows, edges.data, count)
-        if count == 1:
-            return labels
-        near, cosines = neighbours(directions, 5)
-        needed = np.maximum(_SAME_COSINE - _LEAK_DISCOUNT * np.minimum(leak[:, None], leak[near]), _LEAST_COSINE)
-        into, first = np.arange(count), (cosines > needed).argmax(axis=1)
-        partner = np.where((cosines > needed).any(axis=1), near[into, first], into)
-        mutual = (partner[partner] == into) & (into < partner)
-        if not mutual.any():
-            return labels
-        into[partner[mutual]] = into[mutual]
-        labels = _renumber(into)[labels]
+    silhouettes = np.array([_silhouette(points, labels) for labels in cuts])
+    usual = _USUAL_SHARE * (max(silhouettes.max(), 0.01) / _USUAL_SILHOUETTE) ** _BLUR_POWER
+    return cuts[int(np.argmax(silhouettes - _PRIOR_PULL * np.log(np.array(_SHARES) / usual) ** 2))]
 
 
-def _join_alike(points: Floats, labels: Indices, cosine: float) -> Indices:
-    """Average-link agglomeration: join groups while their points' mean cosine to each other is above `cosine`."""
-    while labels.max() > 0:
-        sizes = np.bincount(labels).astype(np.float32)
-        means, into = sum_by(labels, points, len(sizes)) / sizes[:, None], np.arange(len(sizes))
-        partner, cosines = nearest(means, means, barred=into)
-        mutual = (partner[partner] == into) & (into < partner) & (cosines > cosine)
-        if not mutual.any():
-            break
-        into[partner[mutual]] = into[mutual]
-        labels = _renumber(into)[labels]
-    return labels
+def _silhouette(points: Floats, labels: Indices) -> float:
+    """The mean silhouette in cosine distance, over evenly spaced points, were each in the better of its two groups."""
+    sizes = np.bincount(labels).astype(np.float32)
+    sums = sum_by(labels, points, len(sizes))
+    step = -(-len(points) // _SILHOUETTE_POINTS)
+    points, labels = points[::step], labels[::step]
+    own = (np.einsum("ij,ij->i", points, sums[labels]) - 1) / np.maximum(sizes[labels] - 1, 1)
+    other = np.maximum(nearest(points, sums / sizes[:, None], barred=labels)[1], 0)
+    return float(np.mean(np.abs(own - other) / np.maximum(1 - np.minimum(own, other), 1e-6)))
 
 
 def _reassign(points: Floats, labels: Indices) -> Indices:
-    """One k-means step, in which a point's own group is judged without it."""
-    directions = unit(sum_by(labels, points, labels.max() + 1))
-    other, cosine = nearest(points, directions, barred=labels)
-    return _renumber(np.where((cosine > fit_to_others(points, labels)) & (cosine > 0.2), other, labels))
-
-
-def _renumber(labels: Indices) -> Indices:
-    return np.unique(labels, return_inverse=True)[1]
+    """One k-means step. A point's own group is judged without it, and a close call goes to the larger group."""
+    pull = (_SIZE_PULL * np.log(np.bincount(labels))).astype(np.float32)
+    other, merit = nearest(points, unit(sum_by(labels, points, len(pull))), barred=labels, bonus=pull)
+    moves = (merit > fit_to_others(points, labels) + pull[labels]) & (merit - pull[other] > 0.2)
+    return renumber(np.where(moves, other, labels))

@@ -35,6 +35,8 @@ class KnownSkill:
     sample: list[Phrasing] = field(default_factory=list)
     burst_ms: int | None = None
     """When it was last seen bursting."""
+    missed_ms: int | None = None
+    """When an alert last named a phrasing that it misses."""
 
     def count(self, heard: Heard, hours_late: int) -> None:
         self.queries += 1

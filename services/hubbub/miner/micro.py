@@ -106,6 +106,12 @@ class MicroClusters:
         self.weights *= np.float32(decay)
         self.activity = np.pad(self.activity, ((0, 0), (min(windows, HISTORY_WINDOWS), 0)))[:, :HISTORY_WINDOWS]
 
+    def ages(self) -> Floats:
+        """How many windows ago each one's queries came, on average. Older ones count as just before the history."""
+        queries = np.array([item.queries for item in self.items], np.float32)
+        ages: Floats = HISTORY_WINDOWS - self.activity @ np.arange(HISTORY_WINDOWS, 0, -1, np.float32) / queries
+        return ages
+
     def drop_faded(self) -> list[MicroCluster]:
         faded = self.weights < _FADED_WEIGHT
         dropped = [self.items[row] for row in np.flatnonzero(faded)]

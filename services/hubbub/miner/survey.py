@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from hubbub.miner import grouping, space, wording
+from hubbub.miner.affinity import nearest_skills
 from hubbub.miner.known import KnownSkills
 from hubbub.miner.micro import MicroClusters
-from hubbub.miner.vectors import Floats, Indices, Mask, members_by, nearest
+from hubbub.miner.vectors import Floats, Indices, Mask, members_by
 
 _MAX_KNOWN_ROWS = 8000
 _MIN_SAMPLE = 5
@@ -20,13 +21,12 @@ _PRIOR_FIT, _PRIOR_COHESION = 0.4, 0.38
 _NOISE_FIT = 0.15
 _LONER_FIT = 0.3
 _LONER_QUERIES = 3
-_MIN_STABILITY = 0.75
-_CORE_SIZES, _MIN_COHESION_SHARES = (12, 30), (0.85, 0.6)
+_MIN_STABILITY = 0.7
+_CORE_SIZES, _MIN_COHESION_SHARES = (12, 30), (0.85, 0.55)
 _MIN_CORE_SHARE = 0.4
-_RIVAL_WEIGHT = 0.2
-_UNCOVERED_AFFINITY = 0.77
-_CLEAR_AFFINITY = 0.85
-_REPEAT_COSINE = 0.7
+_CLEAR_AFFINITY = 0.04
+_REPEAT_COSINE = 0.55
+_NEWER_SIGMAS = 3
 _SHADOW_COSINE = 0.3
 _DWARFING_RATIO = 1.3
 
@@ -40,12 +40,13 @@ class Group:
     stability: float
     cohesion: float
     nearest_skill: str | None = None
-    affinity: float = 0
+    affinity: float = -1
+    """How much nearer it is to that skill than a phrasing has to be."""
 
     @property
     def skill(self) -> str | None:
         """The known skill that it is a phrasing of."""
-        return self.nearest_skill if self.affinity > _UNCOVERED_AFFINITY else None
+        return self.nearest_skill if self.affinity > 0 else None
 
     @property
     def clearly_known(self) -> bool:
@@ -71,15 +72,24 @@ class Survey:
     def repeats(self, n: int, told: Mask) -> bool:
         """Whether group n is another way of saying what one of the `told` groups says.
 
-        A neighbour that has drawn far more queries over the same stretch of the log casts a wider shadow.
+        A neighbour that has drawn far more queries over the same stretch of the log casts a wider shadow. None
+        falls on a group whose wordings are clearly newer than the neighbour's.
         """
         cosines, own = self.directions @ self.directions[n], self.groups[n].core
         since = np.quantile(own, 0.2)  # rows are in order of age
         for other in np.flatnonzero(told & (cosines > _SHADOW_COSINE)):
-            dwarfed = (self.groups[other].core >= since).sum() > _DWARFING_RATIO * (own >= since).sum()
+            theirs = self.groups[other].core
+            if not len(theirs) or _is_newer(own, theirs):
+                continue
+            dwarfed = (theirs >= since).sum() > _DWARFING_RATIO * (own >= since).sum()
             if dwarfed or cosines[other] > _REPEAT_COSINE:
                 return True
         return False
+
+
+def _is_newer(rows: Indices, others: Indices) -> bool:
+    error = np.sqrt(rows.var() / len(rows) + others.var() / len(others))
+    return bool(rows.mean() - others.mean() > _NEWER_SIGMAS * error)
 
 
 def survey(micro: MicroClusters, known: KnownSkills) -> Survey:
@@ -98,7 +108,9 @@ def survey(micro: MicroClusters, known: KnownSkills) -> Survey:
     points, examples = np.split(space.project(vectors.astype(np.float32), texts + known_texts), [count])
 
     least_fit, skill_cohesion = _yardstick(examples, skills)
-    labels, fit, stability = grouping.group(points, skill_cohesion if len(names) >= _PRIOR_SKILLS else None)
+    labels, fit, stability = grouping.group(
+        points, skill_cohesion if len(names) >= _PRIOR_SKILLS else None, micro.ages()
+    )
     # What is asked again and again, yet is like nothing else, is a group by itself.
     loners = (fit < _LONER_FIT) & np.array([item.queries >= _LONER_QUERIES for item in micro.items])
     labels[loners], fit[loners], stability[loners] = labels.max() + 1 + np.arange(loners.sum()), 1, 1
@@ -125,8 +137,13 @@ def survey(micro: MicroClusters, known: KnownSkills) -> Survey:
         group.cohesion = cohesion / kept if len(group.rows) > 1 else 1
     if names:
         # Spelling is left out, since other words for the same thing are just what an uncovered phrasing is.
-        found, affinities = _affinities(space.meaning_of(members), owners, space.meaning_of(examples), skills)
-        for group, skill, affinity in zip(groups, found.tolist(), affinities.tolist(), strict=True):
+        found = nearest_skills(
+            grouping.centres(space.meaning_of(members), owners)[0],
+            [[texts[row] for row in rows] for rows in typical],
+            grouping.centres(space.meaning_of(examples), skills)[0],
+            [[each.text for each in sample] for sample in samples],
+        )
+        for group, (skill, affinity) in zip(groups, found, strict=True):
             group.nearest_skill, group.affinity = names[skill], affinity
     return Survey(groups, directions, skill_cohesion)
 
@@ -143,17 +160,3 @@ def _yardstick(examples: Floats, skills: Indices) -> tuple[float, float]:
 
 def _blend(measured: float, prior: float, sampled: Mask) -> float:
     return float((measured * sampled.sum() + prior * _PRIOR_SKILLS) / (sampled.sum() + _PRIOR_SKILLS))
-
-
-def _affinities(members: Floats, owners: Indices, examples: Floats, skills: Indices) -> tuple[Indices, Floats]:
-    """Each group's nearest skill, and how strongly it belongs to it.
-
-    That is the mean of two things: the cosine of their centres, and how alike their queries are, as a share of a
-    typical skill's cohesion. Nearness to a second skill counts against it: a family of skills has room for one more.
-    """
-    directions, cohesion = grouping.centres(members, owners)
-    skill_directions, skill_cohesion = grouping.centres(examples, skills)
-    found, cosine = nearest(directions, skill_directions)
-    _, rival_cosine = nearest(directions, skill_directions, barred=found)
-    alike = cosine * np.sqrt(cohesion * skill_cohesion[found]) / _yardstick(examples, skills)[1]
-    return found, (cosine + alike) / 2 - _RIVAL_WEIGHT * np.maximum(rival_cosine, 0)

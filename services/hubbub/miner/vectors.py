@@ -12,7 +12,8 @@ _BLOCK_ROWS = 512
 
 
 def unit(rows: Floats) -> Floats:
-    scaled: Floats = rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), np.float32(1e-9))
+    lengths = np.sqrt(np.einsum("...i,...i->...", rows, rows))[..., None]
+    scaled: Floats = rows / np.maximum(lengths, np.float32(1e-9))
     return scaled
 
 
@@ -28,15 +29,24 @@ def members_by(labels: Indices) -> list[Indices]:
     return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
 
 
-def nearest(rows: Floats, among: Floats, barred: Indices | None = None) -> tuple[Indices, Floats]:
+def renumber(labels: Indices) -> Indices:
+    """The same partition, numbered from 0 without gaps."""
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def nearest(
+    rows: Floats, among: Floats, barred: Indices | None = None, bonus: Floats | None = None
+) -> tuple[Indices, Floats]:
     """For each row, which of `among` has the largest dot product with it, and that product.
 
-    `barred` names, for each row, one of `among` to pass over.
+    `barred` names, for each row, one of `among` to pass over. `bonus` is added to the products with each of `among`.
     """
     found, products = np.zeros(len(rows), np.int64), np.full(len(rows), -1, np.float32)
     for start in range(0, len(rows) if len(among) else 0, _BLOCK_ROWS):
         block = slice(start, start + _BLOCK_ROWS)
         table = rows[block] @ among.T
+        if bonus is not None:
+            table += bonus
         if barred is not None:
             table[np.arange(len(table)), barred[block]] = -1
         found[block] = table.argmax(axis=1)
@@ -63,3 +73,10 @@ def neighbours(rows: Floats, count: int) -> tuple[Indices, Floats]:
         best = np.argsort(-values, axis=1)[:, :count]
         found[block], products[block] = np.take_along_axis(columns, best, 1), np.take_along_axis(values, best, 1)
     return found, products
+
+
+def neighbours_among(rows: Floats, candidates: Indices, count: int) -> tuple[Indices, Floats]:
+    """As `neighbours`, but each row looks only at its own `candidates`."""
+    products = np.stack([rows[among] @ row for row, among in zip(rows, candidates, strict=True)])
+    best = np.argsort(-products, axis=1, kind="stable")[:, :count]
+    return np.take_along_axis(candidates, best, 1), np.take_along_axis(products, best, 1)
