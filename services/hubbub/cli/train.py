@@ -119,6 +119,44 @@ def new_nsp(file: str, out: Path, ranker: str | None, lang: str | None, seed: in
     click.echo(f"Wrote {out}; use it with HUBBUB_NSP_ADAPTER.")
 
 
+@train.command("encoder")
+@input_file
+@out_option("queries.safetensors")
+@lang_option
+@seed_option
+@click.option("--steps", default=150, type=click.IntRange(1), show_default=True, help="Batches of 72 queries.")
+def adapt_encoder(file: str, out: Path, lang: str | None, seed: int, steps: int) -> None:
+    """Adapt the sentence encoder to your assistant, from the query log FILE alone.
+
+    It learns from the skills of handled queries, and from close neighbours among the unhandled ones.
+
+    \b
+      hubbub train encoder queries.jsonl --out ours.safetensors
+      HUBBUB_ENCODER_ADAPTER=ours.safetensors hubbub skills queries.jsonl
+    """
+    settings = training_settings(lang=lang)
+
+    from hubbub.cli.files import InputFile
+    from hubbub.ingest.stage import Ingest
+    from hubbub.models.compiled import Recipe
+    from hubbub.models.loading import encoder_recipe
+    from hubbub.models.local import LocalEncoder
+    from hubbub.training.encoder.contrast import EncoderPlan, train_adapter
+    from hubbub.training.encoder.lessons import lessons_from
+    from hubbub.training.encoder.wordings import Wordings
+
+    source, wordings = InputFile(file, settings.max_record_bytes), Wordings(Ingest(settings))
+    for _ in source.through(wordings.read):
+        pass
+    checkpoint = encoder_recipe(settings).model
+    stock = LocalEncoder(Recipe("encoder", checkpoint), settings)
+    lessons = lessons_from([each.texts() for each in wordings.handled.values()], wordings.unhandled.texts(), stock)
+    train_adapter(lessons, checkpoint, stock.name, out, EncoderPlan(steps=steps), seed)
+    click.echo(f"Learned from {lessons.skills:,} skills and {len(lessons.texts) - lessons.skills:,} unhandled groups.")
+    click.echo(f"Wrote {out}; use it with HUBBUB_ENCODER_ADAPTER.")
+    source.exit_if_any_refused()
+
+
 @click.group()
 def evaluate() -> None:
     """Score Hubbub on a labelled file."""

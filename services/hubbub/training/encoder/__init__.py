@@ -1,0 +1,1 @@
+"""Adapts the sentence encoder to one assistant's queries."""
