@@ -57,3 +57,16 @@ def stored(stage, entries):
         else:
             entries[key] = value
     return entries
+
+
+class Prefers:
+    """A scorer that is sure that everything follows texts with one word."""
+
+    name = "prefers"
+
+    def __init__(self, word):
+        self.word, self.calls = word, 0
+
+    def score(self, pairs):
+        self.calls += 1
+        return np.array([0.9999 if self.word in earlier else 0.0001 for earlier, _ in pairs], dtype=np.float32)

@@ -1,22 +1,7 @@
-import numpy as np
-
 from hubbub.settings.threader import ThreaderSettings
 from hubbub.threader.stage import Threader
-from tests.threader.chats import message
+from tests.threader.chats import Prefers, message
 from tests.threader.test_state import unruly_chat
-
-
-class Prefers:
-    """A scorer that is sure that everything follows texts with one word."""
-
-    name = "prefers"
-
-    def __init__(self, word):
-        self.word, self.calls = word, 0
-
-    def score(self, pairs):
-        self.calls += 1
-        return np.array([0.9999 if self.word in earlier else 0.0001 for earlier, _ in pairs], dtype=np.float32)
 
 
 def run(records, scorer, budget):

@@ -1,10 +1,15 @@
+from collections import Counter
 from dataclasses import replace
 
 import pytest
 
 from hubbub.events.chat import ThreadSummary
 from hubbub.events.internal import CleanSensitivity, ClockTick
+from hubbub.threader import room
+from hubbub.threader import stage as stage_module
+from hubbub.threader.history import compact
 from hubbub.threader.stage import Refusal
+from hubbub.threader.state import Kind, read_entry
 from tests.threader.chats import (
     HOUR_MS,
     MINUTE_MS,
@@ -50,7 +55,13 @@ def test_a_display_name_and_a_declared_mention_count_as_mentions():
 def test_a_person_is_the_same_after_a_nick_change():
     change = message("n", "ann", "ann is now known as zed", 1, kind="system")
     assert thread_of_last(change, message("a", "cy", "zed: which one is it?", 2)) == "wifi"
-    assert thread_of_last(change, message("a", "zed", "I forgot to say that it is an old one", 2)) == "wifi"
+
+    def placed(author):
+        records = [*two_questions(), replace(change, source=next_source()), message("a", author, "it is an old one", 2)]
+        found = threader().process(records)[-1]
+        return found.parent_id, found.confidence
+
+    assert placed("zed") == placed("ann") != placed("cy")
 
 
 def test_reply_to_is_obeyed_over_every_other_sign():
@@ -114,7 +125,7 @@ def test_a_late_message_joins_its_thread_and_keeps_its_time():
 
 
 def test_sensitivity_takes_effect_in_its_room_from_its_place_on():
-    records = [message("q", "ann", "my wifi drops, why?", 0, room=room) for room in ("r", "other")]
+    records = [message("q", "ann", "my wifi drops, why?", 0, room=name) for name in ("r", "other")]
     records.append(message("before", "ann", "and it happens on battery only", 0))
     records += [CleanSensitivity(next_source(), "r", 1.0), CleanSensitivity(next_source(), "other", 0.0)]
     records.append(message("after", "cy", "is it that time again", 9))
@@ -192,7 +203,7 @@ def test_an_outage_does_not_make_rooms_idle():
 
 
 def test_the_least_recently_active_room_gives_way():
-    records = [message(f"m{at}", "ann", "hello there", room=room) for at, room in enumerate("abac")]
+    records = [message(f"m{at}", "ann", "hello there", room=name) for at, name in enumerate("abac")]
     closed = [
         summary.room
         for summary in summaries(threader(summaries=True, max_rooms=2).process(records))
@@ -203,3 +214,72 @@ def test_the_least_recently_active_room_gives_way():
 
 def test_a_change_of_encoder_keeps_the_threads():
     assert thread_of_last(message("a", "cy", "ann: which card is it?", 2, model="wider", dimensions=96)) == "wifi"
+
+
+@pytest.mark.parametrize("odd_minute", [2, None, -2e7])
+def test_one_late_message_after_a_night_ages_nothing(odd_minute):
+    records = [message("y1", "di", "good night all", 0), message("y2", "ed", "night di", 1)]
+    records.append(message("q", "ann", "My wifi drops every ten minutes, does anyone know why?", 840))
+    records += [message("x", "odd", "see you tomorrow", odd_minute), message("a", "cy", "ann: which card?", 841)]
+    found = assignments(threader().process([*records, message("b", "ann", "cy: an Intel one", 842)]))
+    assert found["a"].thread_id == found["b"].thread_id == found["q"].thread_id
+
+
+def test_threads_close_where_one_person_speaks_alone():
+    stage = threader()
+    stage.process([message(f"m{day}", "bot", "the nightly build passed", day * 1440) for day in range(30)])
+    assert stage.open_threads == 2
+
+
+def test_a_message_that_names_itself_starts_a_thread():
+    records = [message(name, "ann", "my wifi drops every ten minutes", reply_to=name) for name in "ab"]
+    assert [found.parent_id for found in threader().process(records)] == [None, None]
+
+
+@pytest.mark.parametrize("line", ["Ann Lee changed their display name to Zed", "-!- U1 is now known as zed"])
+def test_a_new_display_name_leads_to_the_same_person(line):
+    records = [message("q", "U1", "My wifi drops every ten minutes, does anyone know why?", author_name="Ann Lee")]
+    records += [
+        two_questions()[1],
+        message("n", "U1", line, 1, kind="system"),
+        message("a", "cy", "@Zed which one?", 2),
+    ]
+    assert threader().process(records)[-1].parent_id == "q"
+
+
+def test_a_deleted_message_stays_deleted():
+    stage = threader(track_changes=True)
+    secret = message("a", "cy", "my password is swordfish")
+    stage.process([secret, message("a", "cy", "", op="delete")])
+    assert not any(compact(secret.vector) in value for value in stored(stage, {}).values())
+    assert stage.process([replace(secret, source=next_source())]) == []
+    assert "was deleted" in stage.process([message("a", "cy", "new words", op="edit")])[0].reason
+
+
+def test_text_is_not_kept_past_the_point_where_it_can_be_deleted(monkeypatch):
+    monkeypatch.setattr(room, "ID_HORIZON_MESSAGES", 5)
+    stage = threader(summaries=True, track_changes=True)
+    records = [message("a", "cy", "my password is swordfish")]
+    stage.process(records + [message(f"s{at}", "di", "di has joined", kind="system") for at in range(5)])
+    assert not any(b"swordfish" in value for value in stored(stage, {}).values())
+
+
+def test_remembered_ids_and_nicks_are_bounded(monkeypatch):
+    monkeypatch.setattr(stage_module, "MAX_REMEMBERED_IDS", 20)
+    monkeypatch.setattr(room, "ID_HORIZON_MESSAGES", 10)
+    stage = threader(track_changes=True)
+    for name in "abcd":
+        renames = [f"p{at} is now known as p{at + 1}" for at in range(300)]
+        stage.process([message(text, "p", text, room=name, kind="system") for text in renames])
+    kinds = Counter(read_entry(*entry)[1] for entry in stored(stage, {}).items())
+    assert (kinds[Kind.PLACED], kinds[Kind.ALIAS]) == (20, 400)
+
+
+def test_rooms_that_fall_idle_together_are_freed_bit_by_bit():
+    stage, entries, most = threader(track_changes=True), {}, 0
+    stage.process([message(f"s{at}", "di", "di has joined", room=f"r{at % 3}", kind="system") for at in range(4500)])
+    for tick in ticks(7 * 24 + 2):
+        before = len(stored(stage, entries))
+        stage.process([tick])
+        most = max(most, before - len(stored(stage, entries)))
+    assert (most, len(entries)) == (1000, 4)

@@ -8,8 +8,12 @@ from hypothesis import strategies as st
 from hubbub.errors import HubbubError
 from hubbub.events.chat import ThreadAssignment
 from hubbub.events.internal import CleanSensitivity, ClockTick
+from hubbub.models.catalog import ENGLISH_SBERT
+from hubbub.settings.threader import ThreaderSettings
 from hubbub.threader import history, room
-from tests.threader.chats import message, next_source, stored, threader, two_questions
+from hubbub.threader import stage as stage_module
+from hubbub.threader.stage import Threader
+from tests.threader.chats import Prefers, message, next_source, stored, threader, two_questions
 
 WORDS = [
     "wifi",
@@ -37,6 +41,7 @@ def unruly_chat(seed, size, rooms="ab"):
         when = random.choices([minute, minute - 50, 5e7, None], [94, 3, 1, 2])[0]
         text, earlier = " ".join(random.choices(WORDS, k=random.randint(1, 5))), f"m{at - random.randint(-2, 9)}"
         fields = {"id": f"m{at}", "author": random.choice(PEOPLE), "text": text, "room": random.choice(rooms)}
+        fields |= {"model": ENGLISH_SBERT, "dimensions": 384}
         fields |= random.choice(
             [
                 *[{}] * 14,
@@ -45,30 +50,40 @@ def unruly_chat(seed, size, rooms="ab"):
                 {"id": earlier, "op": "delete", "text": ""},
                 {"id": earlier},
                 {"kind": "system", "text": "{} is now known as {}".format(*random.sample(PEOPLE, 2))},
-                {"model": "wider", "dimensions": 80},
+                {"model": "wider", "dimensions": 512},
                 {"author_name": "Ann Lee"},
             ]
         )
         records.append(message(minute=when, **fields))
         if random.random() < 0.03:
-            records += [CleanSensitivity(next_source(), fields["room"], random.random()), ClockTick(at * 60_000)]
+            records.append(CleanSensitivity(next_source(), fields["room"], random.random()))
+        if random.random() < 0.3:
+            records.append(ClockTick(at * 60_000))
     return records
 
 
 @settings(max_examples=15)
-@given(seed=st.integers(0, 10**6), cuts=st.lists(st.integers(0, 200), max_size=5), max_rooms=st.sampled_from([1, 9]))
+@given(
+    seed=st.integers(0, 10**6),
+    cuts=st.lists(st.integers(0, 250), min_size=2, max_size=8),
+    max_rooms=st.sampled_from([1, 9]),
+)
 def test_batching_and_restarts_change_nothing(seed, cuts, max_rooms):
     records = unruly_chat(seed, 200)
     with pytest.MonkeyPatch.context() as patch:  # small limits, so that they are reached
         patch.setattr(history, "MAX_MESSAGES", 12)
         patch.setattr(history, "MAX_OLD_THREADS", 4)
         patch.setattr(room, "ID_HORIZON_MESSAGES", 20)
-        expected = threader(summaries=True, max_rooms=max_rooms).process(records)
+        patch.setattr(stage_module, "THREAD_TIMEOUT_MS", 9 * 60_000)
+        patch.setattr(stage_module, "ROOM_RETENTION_MS", 15 * 60_000)
+        chosen = ThreaderSettings(max_rooms=max_rooms, nsp_budget=0.1)
+        expected = Threader(chosen, lambda: Prefers("wifi"), summaries=True).process(records)
         outputs, entries = [], {}
         for start, end in zip([0, *sorted(cuts)], [*sorted(cuts), None], strict=True):
-            stage = threader(summaries=True, track_changes=True, max_rooms=max_rooms)
+            stage = Threader(chosen, lambda: Prefers("wifi"), summaries=True, track_changes=True)
             stage.restore(Random(start).sample(list(entries.items()), len(entries)))
-            outputs += stage.process(records[max(0, start - 3) : end] if start % 2 else records[start:end])
+            replayed = [record for record in records[:start][-3:] if not isinstance(record, ClockTick)]
+            outputs += stage.process(replayed + records[start:end])
             stored(stage, entries)
     assert outputs == expected
 

@@ -72,7 +72,7 @@ def adapt_ranker(file: str, out: Path, ranker: str | None, lang: str | None, see
     chats, encoder = latest_messages(read_chats(file, settings)), load_encoder(settings)
     result = adapt(chats, ranker_for(encoder.name, settings.ranker), encoder, seed)
     result.weights.save(out)
-    click.echo(f"Learned from {result.trained_on:,} replies. Parent ranked first, on {result.held_out:,} held out:")
+    click.echo(f"Learned from {result.trained_on:,} replies. Placed right, of {result.held_out:,} held out:")
     click.echo(f"  before  {result.before:5.1f}%\n  after   {result.after:5.1f}%")
     click.echo(f"Wrote the {'adapted' if result.improved else 'unchanged'} ranker to {out}; use it with --ranker.")
 
@@ -169,7 +169,8 @@ def evaluate() -> None:
 @sensitivity_option
 @lang_option
 @click.option("--method", type=click.Choice(["ranker", "recipe"]), help="[default: ranker]")
-def evaluate_threads(file: str, as_json: bool, **flags: Any) -> None:
+@click.option("--hide-replies", is_flag=True, help="Ignore `reply_to`, as you should where the labels come from it.")
+def evaluate_threads(file: str, as_json: bool, hide_replies: bool, **flags: Any) -> None:
     """Thread FILE and compare the result with its labels. Messages without a label are context.
 
     \b
@@ -181,12 +182,16 @@ def evaluate_threads(file: str, as_json: bool, **flags: Any) -> None:
 
     from hubbub.models.loading import load_encoder, load_nsp
     from hubbub.threader.stage import Threader
-    from hubbub.training.threads.labelled import encode, read_chats, thread_chats
+    from hubbub.training.threads.labelled import encode, read_chats, thread_chats, without_replies
     from hubbub.training.threads.scores import score_threads
 
     chats = read_chats(file, settings)
     if all(item.thread is None for chat in chats for item in chat):
         raise HubbubError(f'no message of {file} has a label such as "gold": {{"thread": "t1"}}')
+    if hide_replies:
+        chats = list(map(without_replies, chats))
+    elif given := sum(item.thread is not None and bool(item.message.reply_to) for chat in chats for item in chat):
+        click.echo(f"{given:,} scored messages name their parent in `reply_to`; see --hide-replies.", err=True)
     encoder = load_encoder(settings)
     encode(chats, encoder)
     scores = score_threads(thread_chats(chats, Threader(settings, lambda: load_nsp(settings), lambda: encoder)))

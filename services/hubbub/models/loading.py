@@ -2,13 +2,11 @@
 
 from pathlib import Path
 
-from hubbub.models.catalog import FOLDER_NAME, resolve_alias
+from hubbub.models.catalog import FOLDER_NAME, SHIPPED_WEIGHTS, resolve_alias
 from hubbub.models.compiled import Recipe
 from hubbub.models.errors import ModelError
 from hubbub.models.protocols import NextSentenceScorer, SentenceEncoder
 from hubbub.settings.models import ModelSettings
-
-SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
 
 
 def load_encoder(settings: ModelSettings) -> SentenceEncoder:
@@ -53,14 +51,24 @@ def encoder_recipe(settings: ModelSettings) -> Recipe:
 def nsp_recipe(settings: ModelSettings) -> Recipe:
     model = resolve_alias(settings.nsp, english=settings.english) if settings.nsp else None
     adapter = settings.nsp_adapter
-    shipped = SHIPPED_WEIGHTS / f"nsp-{'en' if settings.english else 'multilingual'}.safetensors"
-    # A sentence encoder's folder has no head of its own: it is a copy of the shipped adapter's base, for use offline.
-    if not adapter and shipped.exists() and (not model or (Path(model).expanduser() / "modules.json").exists()):
-        adapter = shipped
-    if adapter and not model:
+    if not adapter and (not model or _is_headless_folder(model)):
+        adapter = SHIPPED_WEIGHTS / f"nsp-{'en' if settings.english else 'multilingual'}.safetensors"
+    if not model:
         from hubbub.models.adapters import read_adapter
 
+        assert adapter
         model = read_adapter(adapter).base_model.partition("@")[0]
         if model == FOLDER_NAME:
             raise ModelError(f"the adapter {adapter} was trained on a model in a folder; set HUBBUB_NSP to that folder")
-    return Recipe("nsp", model or resolve_alias("bert", english=settings.english), adapter)
+    return Recipe("nsp", model, adapter)
+
+
+def _is_headless_folder(model: str) -> bool:
+    """A folder without a next-sentence head is taken for a copy of the shipped adapter's base, for use offline."""
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(Path(model).expanduser() / "model.safetensors", framework="numpy") as file:
+            return not any("seq_relationship" in name for name in file.keys())  # noqa: SIM118 (not a mapping)
+    except (OSError, SafetensorError):
+        return False  # a hub name, or a fault that the compiler will name

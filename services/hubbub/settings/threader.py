@@ -22,7 +22,7 @@ class ThreaderSettings(SettingsGroup):
     """A ranker written by `hubbub train threads`, to use in place of the shipped one."""
 
     nsp_budget: float = Field(0.0, ge=0, le=1)
-    """The largest share of a room's messages whose close calls go to the next-sentence model."""
+    """The largest share of a room's messages whose close calls go to the next-sentence model; none by default."""
 
     max_rooms: int = Field(20_000, ge=1)
     """How many rooms a partition or a file keeps in memory; past it, the least recently active is freed."""

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from hubbub.threader.history import THREAD_TIMEOUT_MS, History, Rows, Utterance
 from hubbub.threader.mentions import MARKED
-from hubbub.threader.words import COMMAND, QUESTION
+from hubbub.threader.words import COMMAND, LENGTH, QUESTION
 
 MAX_CANDIDATES = 31
 _PACE_MESSAGES = 24
+_SPELL_MINUTES = 15
 
 Floats = NDArray[np.float32]
 
@@ -35,6 +36,8 @@ class Signals(NamedTuple):
     """[candidates, candidates]"""
     vectors: Floats
     """[candidates + 1, dimensions] of unit length, the new message last; zero where there is none."""
+    leisure: float
+    """From 0 to 1: how far the room is both slow and one where people seldom name whom they answer."""
 
 
 def signals_for(history: History, said: Utterance) -> Signals | None:
@@ -73,6 +76,7 @@ def signals_for(history: History, said: Utterance) -> Signals | None:
     thread_end = len(rows) - 1 - in_thread[:, ::-1].argmax(axis=1)
     starter, position = rows["starter"][picked], rows["position"][picked]
     pace = max(float(minutes[-_PACE_MESSAGES:][0]) / min(len(rows), _PACE_MESSAGES), 0.1)
+    gaps = minutes - np.append(minutes[1:], np.float32(0))  # from each message to the next
     own_minutes, own_distance = minutes[picked], distance[picked]
     before = np.maximum(picked - 1, 0)
 
@@ -90,6 +94,7 @@ def signals_for(history: History, said: Utterance) -> Signals | None:
                 own_minutes / pace,
                 minutes[thread_end] / pace,
                 minutes[before] - own_minutes,
+                np.maximum.accumulate(gaps[::-1])[::-1][picked],
                 position,
                 rows["position"][thread_end],
                 (in_thread * by_author).sum(axis=1),
@@ -129,8 +134,10 @@ def signals_for(history: History, said: Utterance) -> Signals | None:
         ],
         dtype=np.float32,
     )
-    message = _about_message(rows, said, cues, latest, likeness, minutes, distance, pace)
-    return Signals(picked, pairs.T, message, in_thread[:, picked], vectors[np.append(picked, -1)])
+    message = _about_message(rows, said, cues, latest, likeness, minutes, gaps, distance, pace)
+    naming_share = np.count_nonzero(rows["to"]) / len(rows)
+    leisure = min(max(2 - 8 * naming_share, 0), 1) * min(max(pace - 0.5, 0), 1)
+    return Signals(picked, pairs.T, message, in_thread[:, picked], vectors[np.append(picked, -1)], leisure)
 
 
 def _cues(rows: Rows, said: Utterance) -> Floats:
@@ -172,10 +179,11 @@ def _cues(rows: Rows, said: Utterance) -> Floats:
 def _likeness(history: History, said: Utterance) -> tuple[Floats, Floats]:
     """Unit vectors, the new message's last, and [measures, messages] of how alike it and each message are."""
     rows = history.rows
-    vectors = np.zeros((len(rows) + 1, len(said.vector) or rows["vector"].shape[1]), dtype=np.float32)
+    present = np.append(rows["model"] == said.model, bool(said.vector))  # never compare two models' vectors
+    sample = said.vector or history.entries[int(present.argmax())][0].vector
+    vectors = np.zeros((len(rows) + 1, len(sample)), dtype=np.float32)
     width = min(vectors.shape[1], rows["vector"].shape[1])
     vectors[:-1, :width] = rows["vector"][:, :width]
-    present = np.append(rows["model"] == said.model, bool(said.vector))  # never compare two models' vectors
     if said.vector:
         vectors[-1] = np.frombuffer(said.vector, dtype=np.int8)
     vectors *= (present / np.sqrt(np.maximum(np.einsum("ij,ij->i", vectors, vectors), 1)))[:, None].astype(np.float32)
@@ -209,13 +217,22 @@ def _about_message(
     latest: Floats,
     likeness: Floats,
     minutes: Floats,
+    gaps: Floats,
     distance: Floats,
     pace: float,
 ) -> Floats:
     recent, mine = rows[-_PACE_MESSAGES:], cues[MINE]
     addressing = (rows["to"] != 0).astype(np.float32)
     seen = latest[:5].sum(axis=1)
+    spell = recent[int((minutes[-_PACE_MESSAGES:] > _SPELL_MINUTES).sum()) :]
     counts = [
+        len(spell),
+        len(set(spell["person"].tolist())),
+        len(set(spell["thread"].tolist())),
+        float(np.sort(gaps)[len(gaps) // 2]),
+        float(gaps[-6:].max()),
+        float((gaps > _SPELL_MINUTES).sum()),
+        len(rows) / len(set(rows["person"].tolist())),
         *cues[:5].sum(axis=1).tolist(),
         *(latest[:5] @ distance).tolist(),
         *(latest[:3] @ minutes).tolist(),
@@ -230,6 +247,7 @@ def _about_message(
     habits = [
         float(addressing[-48:].sum()) / (min(len(rows), 48) + 2),
         float(addressing @ mine) / my_count,
+        float(rows["traits"][:, LENGTH].sum() + said.traits[LENGTH]) / (len(rows) + 1),
         float(rows["traits"][:, QUESTION] @ mine) / my_count,
         float(rows["traits"][:-1, COMMAND] @ mine[1:]) / my_count,  # a bot speaks after commands
         float((rows["starter"] == said.person) @ mine) / my_count,

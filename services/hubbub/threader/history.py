@@ -106,8 +106,10 @@ class History:
         return self._buffer[: len(self.entries)]
 
     def times_ms(self, now_ms: int) -> NDArray[np.int64]:
-        """Each message's time, pulled back where a later one shows that it was stamped in the future."""
-        times: NDArray[np.int64] = np.minimum.accumulate(np.minimum(self.rows["time_ms"], now_ms)[::-1])[::-1]
+        """Each message's time, in rising order. One stamped after `now_ms` takes the time of what followed it."""
+        stamped = self.rows["time_ms"]
+        following = np.minimum.accumulate(np.minimum(stamped, now_ms)[::-1])[::-1]
+        times: NDArray[np.int64] = np.maximum.accumulate(np.where(stamped <= now_ms, stamped, following))
         return times
 
     def holding(self, term_bits: NDArray[np.int64]) -> NDArray[np.float32]:

@@ -23,7 +23,7 @@ _HONORIFIC = regex.compile(r"(.*?)(?:님|씨|쌤|さん|くん|ちゃん|様)")
 _KOREAN_FULL_NAME = regex.compile(r"\p{Hangul}{3}")
 _UNSPACED = regex.compile(r"[\p{Hangul}\p{Han}\p{Hiragana}\p{Katakana}]")
 _NICK_CHANGE = regex.compile(
-    r"(.+?) (?:is now known as|changed (?:their|his|her) (?:display name|nickname|nick|name) to) (.+?)\.?"
+    r"(?:[*=!-]+ )?(.+?) (?:is now known as|changed (?:their|his|her) (?:display name|nickname|nick|name) to) (.+?)\.?"
 )
 
 
@@ -73,6 +73,10 @@ class Roster:
         """Whether `word` is somebody's name, with or without an honorific."""
         polite = _HONORIFIC.match(word)
         return bool(self._bearers(_key(polite[1] if polite else word)))
+
+    def person_named(self, name: str) -> int | None:
+        people = self._bearers(_key(name), whole_only=True)
+        return people[0] if len(people) == 1 else None
 
     def mentions_in(self, text: str, speaker: int, declared: Sequence[str] = ()) -> list[Mention]:
         """The people named in `text` or `declared` by the producer, surest first, the speaker left out."""

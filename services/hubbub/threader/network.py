@@ -35,7 +35,9 @@ def option_scores(
     new = dropout(layer("new_gist", vectors[..., -1:, :]))
     about_message = relu(layer("message", message) + new @ weights["message_gist"])
     fit = earlier * layer("expected", about_message)
+    cosine = vectors[..., :-1, :] @ vectors[..., -1:, :].swapaxes(-1, -2)
     hidden = layer("pair", pairs) + xp.concatenate([earlier, fit], axis=-1) @ weights["pair_gist"]
+    hidden = hidden + cosine * weights["pair_cosine"]
     hidden = relu(layer("second", dropout(relu(hidden + about_message @ weights["pair_message"]))))
 
     # Attention lets each candidate see its own thread, and its rivals.

@@ -15,6 +15,9 @@ from hubbub.threader.weights import RankerWeights
 from hubbub.threader.words import code_of
 
 SENSITIVITY_SPAN_LOGITS = 10.0
+START_BIAS = 0.3
+LEISURE_START_BIAS = -1.2
+"""Added to the logit of starting a thread. Trained on support, the ranker cuts leisurely social talk too readily."""
 CLOSE_CALL_SHARE = 0.7
 """A decision is close when the best thread has less than this share of the probability."""
 NSP_PAIRS = 3
@@ -80,6 +83,7 @@ class Ranker:
     ) -> Placement:
         tuning = self.weights.calibration
         logits = logits.copy()
+        logits[-1] += START_BIAS + LEISURE_START_BIAS * signals.leisure
         logits[-1] += SENSITIVITY_SPAN_LOGITS * (sensitivity - 0.5)
         choice = choose(logits, signals.same_thread)
         asked = may_ask_nsp and choice.share < CLOSE_CALL_SHARE and self._ask_nsp(history, said, signals, logits)

@@ -45,8 +45,8 @@ class Placed(NamedTuple):
     thread_id: str
     parent_id: str | None
     confidence: float
-    fingerprint: int
-    deleted: bool = False
+    fingerprint: int | None
+    """Of the author and text. None once the message is deleted, as a short text could be found from it."""
 
 
 class ThreadChange(NamedTuple):
@@ -71,7 +71,7 @@ class Room:
         """Place a new message. None for a repeat of one that is already placed."""
         fingerprint = code_of(f"{message.author}\n{message.text}")
         if before := self._placed.get(message.id):
-            if before.fingerprint == fingerprint:
+            if before.fingerprint in (fingerprint, None):
                 return None
             raise RefusedRecordError(
                 'the id is taken by another message of the room; to change that, send "op": "edit"'
@@ -83,7 +83,7 @@ class Room:
             placed = Placed(header.next_seq, -1, message.id, None, 1.0, fingerprint)
         else:
             time_ms = header.clock.observe(message.ts_ms, person)
-            self._close_silent_threads()
+            self._close_silent_threads(person, time_ms)
             said = self._utterance(message, header.next_turn, time_ms, person)
             header.next_turn += 1
             header.nsp_calls = min(header.nsp_calls + nsp_budget, _MAX_SAVED_NSP_CALLS)
@@ -100,35 +100,42 @@ class Room:
             raise RefusedRecordError(
                 f"the message to {message.op} is not among the room's last {ID_HORIZON_MESSAGES:,}"
             )
-        deleting = message.op == "delete"
-        if placed.deleted and not deleting:
-            raise RefusedRecordError("the message to edit was deleted")
-        if deleting:
-            message = replace(message, text="", normalised="", vector=None, mentions=())
-            self._remember(message.id, placed._replace(deleted=True))
-        said = self._utterance(message, placed.turn, 0, self._person(message.author))
-        if (index := self.history.index_of(placed.turn)) is not None:
-            before, link = self.history.entries[index]
-            said = replace(said, time_ms=before.time_ms, person=before.person, names=before.names)
-            self.history.replace(index, said)
-            self._journal.put((self.name, Kind.MESSAGE, said.turn), (said, link))
-        if placed.turn >= 0 and not placed.deleted and (thread := self.threads.get(placed.thread_id)):
-            title = thread.title
-            thread.size = max(thread.size - deleting, 0)
-            if self._with_titles or said.id in thread.keywords:
-                thread.note_words(said, self.history)
-            self._save_thread(placed.thread_id, "updated" if deleting or thread.title != title else None)
+        if placed.fingerprint is None:
+            if message.op == "edit":
+                raise RefusedRecordError("the message to edit was deleted")
+            return placed
+        thread = self.threads.get(placed.thread_id) if placed.turn >= 0 else None
+        title = thread.title if thread else ""
+        if message.op == "delete":
+            self._remember(message.id, placed._replace(fingerprint=None))
+            self._rewrite(message.id, placed, None)
+            if thread and placed.turn >= thread.first_turn:
+                thread.size -= 1
+                self._save_thread(placed.thread_id, "updated")
+        else:
+            self._rewrite(message.id, placed, self._utterance(message, placed.turn, 0, self._person(message.author)))
+            if thread and thread.title != title:
+                self._save_thread(placed.thread_id, "updated")
         return placed
+
+    @property
+    def remembered_ids(self) -> int:
+        return len(self._placed)
 
     def close_threads(self) -> None:
         while self.history.entries:
             self._drop(0)
 
-    def forget(self) -> None:
+    def forget(self, most_ids: int) -> int:
+        """Close the threads and let the oldest ids go, the nicks with the last of them. Returns how many ids went."""
         self.close_threads()
-        for kind, names in ((Kind.PLACED, self._placed), (Kind.ALIAS, self._aliases)):
-            for name in names:
-                self._journal.put((self.name, kind, name), None)
+        count = min(most_ids, len(self._placed))
+        for _ in range(count):
+            self._forget_oldest_id()
+        if not self._placed:
+            for name in self._aliases:
+                self._journal.put((self.name, Kind.ALIAS, name), None)
+        return count
 
     def restore(self, entries: dict[Kind, dict[Any, Any]]) -> None:
         for _, (said, link) in sorted(entries.get(Kind.MESSAGE, {}).items()):
@@ -148,16 +155,30 @@ class Room:
         vector = compact(message.vector)
         return Utterance(message.id, turn, time_ms, person, names, text, mentions, vector, code_of(message.model))
 
+    def _rewrite(self, message_id: str, placed: Placed, edited: Utterance | None) -> None:
+        """Put an edit, or nothing, in place of a message's words and vector."""
+        if (index := self.history.index_of(placed.turn)) is not None:
+            before, link = self.history.entries[index]
+            said = edited or replace(before, text="", mentions=(), vector=b"")
+            said = replace(said, time_ms=before.time_ms, person=before.person, names=before.names)
+            self.history.replace(index, said)
+            self._journal.put((self.name, Kind.MESSAGE, said.turn), (said, link))
+        if (thread := self.threads.get(placed.thread_id)) and message_id in thread.keywords:
+            if edited:
+                thread.note_words(edited, self.history)
+            else:
+                del thread.keywords[message_id]
+            self._save_thread(placed.thread_id, None)
+
     def _choose(
         self, message: CleanMessage, said: Utterance, placer: Placer, sensitivity: float
     ) -> tuple[str, str | None, int | None, float]:
         """The thread, the parent's id, the parent's index if it is still in the history, and the confidence."""
-        if message.reply_to not in (None, message.id):
-            assert message.reply_to is not None
+        if message.reply_to and message.reply_to != message.id:
             if parent := self._placed.get(message.reply_to):
                 return parent.thread_id, message.reply_to, self.history.index_of(parent.turn), 1.0
             return message.reply_to, message.reply_to, None, 1.0  # an unseen parent names the thread
-        if message.id in self.threads:  # its replies came first
+        if message.reply_to or message.id in self.threads:  # it names itself, as in Slack, or its replies came first
             return message.id, None, None, 1.0
         placement = placer.place(self.history, said, sensitivity, self.header.nsp_calls >= 1)
         self.header.nsp_calls -= placement.asked_nsp
@@ -170,14 +191,15 @@ class Room:
         state: ThreadState | None = None
         thread = self.threads.get(thread_id)
         if thread is None:
-            thread = self.threads[thread_id] = Thread(said.person, message.ts_ms)
+            thread = self.threads[thread_id] = Thread(said.person, said.turn, message.ts_ms)
             state = "opened"
         link = Link(thread_id, thread.size, thread.starter)
         if parent is not None:
             answered = self.history.entries[parent][0]
             link = link._replace(parent_turn=answered.turn, parent_person=answered.person)
         thread.size += 1
-        thread.last_ms = message.ts_ms
+        if message.ts_ms is not None:
+            thread.last_ms = max(message.ts_ms, thread.started_ms or message.ts_ms)
         if message.author not in thread.participants and len(thread.participants) < MAX_PARTICIPANTS:
             thread.participants.append(message.author)
         if self._with_titles:
@@ -203,9 +225,13 @@ class Room:
             self._journal.put((self.name, Kind.THREAD, link.thread_id), None)
             self.thread_changes.append(ThreadChange("closed", link.thread_id, self.threads.pop(link.thread_id)))
 
-    def _close_silent_threads(self) -> None:
-        now_ms = self.header.clock.agreed_ms
-        if now_ms is None or not self.history.entries:
+    def _close_silent_threads(self, person: int, time_ms: int) -> None:
+        if not self.history.entries:
+            return
+        rows = self.history.rows
+        alone = (rows["person"] == person).all()  # then two of one person's messages in a row must do
+        now_ms = min(time_ms, int(rows["time_ms"][-1])) if alone else self.header.clock.agreed_ms
+        if now_ms is None:
             return
         recent = self.history.times_ms(now_ms) >= now_ms - THREAD_TIMEOUT_MS
         if not recent[0]:
@@ -217,7 +243,12 @@ class Room:
         self._placed[message_id] = placed
         self._journal.put((self.name, Kind.PLACED, message_id), placed)
         if len(self._placed) > ID_HORIZON_MESSAGES:
-            self._journal.put((self.name, Kind.PLACED, self._placed.popitem(last=False)[0]), None)
+            self._forget_oldest_id()
+
+    def _forget_oldest_id(self) -> None:
+        message_id, placed = self._placed.popitem(last=False)
+        self._journal.put((self.name, Kind.PLACED, message_id), None)
+        self._rewrite(message_id, placed, None)  # what can no longer be deleted must not be kept
 
     def _person(self, author: str) -> int:
         alias = self._aliases.get(author)
@@ -226,7 +257,8 @@ class Room:
     def _note_nick_change(self, text: str) -> None:
         if change := nick_change(text):
             old, new = change
-            alias = self.header.next_seq, self._person(old)
+            known = None if old in self._aliases else self.history.roster.person_named(old)
+            alias = self.header.next_seq, known or self._person(old)
             if len(self._aliases) == _MAX_ALIASES and new not in self._aliases:
                 oldest = next(iter(self._aliases))
                 self._set_alias(oldest, None)

@@ -24,7 +24,11 @@ from hubbub.threader.state import Journal, Kind, read_entry
 from hubbub.threader.weights import ranker_for
 
 ROOM_RETENTION_MS = 7 * 24 * 3600 * 1000
+MAX_REMEMBERED_IDS = 2_000_000
+"""Over all rooms: about 600 MB."""
 _MAX_TICK_MS = 10 * 60 * 1000
+_MAX_ENTRIES_PER_TICK = 1000
+"""Rooms that fall idle together are freed bit by bit, so that the changes fit in a transaction."""
 
 
 class Refusal(NamedTuple):
@@ -70,6 +74,7 @@ class Threader:
         self._headers: dict[str, Header] = {}
         self._rooms: OrderedDict[str, Room] = OrderedDict()
         """Least recently active first."""
+        self._remembered_ids = 0
         self._blas = ThreadpoolController().select(user_api="blas")
         self.repeats = 0
         """How many records were dropped as repeats since this object was made."""
@@ -108,6 +113,7 @@ class Threader:
                 contents[room][kind][name] = content
         for room in sorted(contents, key=lambda room: self._headers[room].last_record):
             self._room(room).restore(contents[room])
+        self._remembered_ids = sum(room.remembered_ids for room in self._rooms.values())
 
     def _make_placer(self, encoder: str) -> Placer:
         if self._settings.method == "recipe":
@@ -150,7 +156,9 @@ class Threader:
         placed: Placed | None
         if message.op == "create":
             sensitivity = settings.sensitivity if header.sensitivity is None else header.sensitivity
+            remembered = room.remembered_ids
             placed = room.create(message, self._placer_for(message.model), sensitivity, settings.nsp_budget)
+            self._remembered_ids += room.remembered_ids - remembered
         else:
             placed = room.change(message)
         if placed is None:
@@ -161,8 +169,10 @@ class Threader:
         progress.records += 1
         header.last_record, header.last_uptime_ms = progress.records, progress.uptime_ms
         self._rooms.move_to_end(message.room)
-        while len(self._rooms) > settings.max_rooms:
-            outputs += self._free(next(iter(self._rooms.values())))
+        while len(self._rooms) > settings.max_rooms or self._remembered_ids > MAX_REMEMBERED_IDS:
+            stalest = next(iter(self._rooms.values()))
+            self._forget(stalest, stalest.remembered_ids)
+            outputs += self._summarise(stalest)
         return outputs
 
     def _tick(self, tick: ClockTick) -> list[Output]:
@@ -172,21 +182,24 @@ class Threader:
         if not 0 <= progress.last_tick_ms - tick.now_ms <= THREAD_TIMEOUT_MS:
             progress.last_tick_ms = tick.now_ms
         outputs: list[Output] = []
+        allowance = _MAX_ENTRIES_PER_TICK
         for room in list(self._rooms.values()):
             idle_ms = progress.uptime_ms - room.header.last_uptime_ms
-            if idle_ms > ROOM_RETENTION_MS:
-                outputs += self._free(room)
-            elif idle_ms > THREAD_TIMEOUT_MS:
-                room.close_threads()
-                outputs += self._summarise(room)
-            else:
+            if idle_ms <= THREAD_TIMEOUT_MS or allowance <= 0:
                 break
+            allowance -= len(room.history.entries)
+            room.close_threads()
+            if idle_ms > ROOM_RETENTION_MS:
+                allowance -= self._forget(room, max(allowance, 0))
+            outputs += self._summarise(room)
         return outputs
 
-    def _free(self, room: Room) -> list[ThreadSummary]:
-        room.forget()
-        del self._rooms[room.name]
-        return self._summarise(room)
+    def _forget(self, room: Room, most_ids: int) -> int:
+        count = room.forget(most_ids)
+        self._remembered_ids -= count
+        if not room.remembered_ids:
+            del self._rooms[room.name]
+        return count
 
     def _assignment(self, message: CleanMessage, placed: Placed, seq: int) -> ThreadAssignment:
         return ThreadAssignment(

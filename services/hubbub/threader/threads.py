@@ -20,6 +20,7 @@ _KEYWORD = regex.compile(r"\p{Han}{2,6}|[\p{L}\p{N}][\p{L}\p{M}\p{N}'’+-]{1,23
 @dataclass(slots=True)
 class Thread:
     starter: int
+    first_turn: int
     started_ms: int | None
     last_ms: int | None = None
     size: int = 0

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from hubbub import models
 from hubbub.errors import HubbubError
+from hubbub.models.catalog import SHIPPED_WEIGHTS
 
 FORMAT_VERSION = 1
-SHIPPED_FOLDER = Path(models.__file__).parent / "weights"
-ENGLISH, MULTILINGUAL = SHIPPED_FOLDER / "ranker-en.safetensors", SHIPPED_FOLDER / "ranker-multilingual.safetensors"
+ENGLISH = SHIPPED_WEIGHTS / "ranker-en.safetensors"
+MULTILINGUAL = SHIPPED_WEIGHTS / "ranker-multilingual.safetensors"
 
 
 @dataclass(frozen=True)

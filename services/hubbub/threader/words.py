@@ -1,6 +1,7 @@
 """What the threader reads from a text without a model. Nothing here is tied to one language's words."""
 
 import math
+from hashlib import blake2b
 from zlib import crc32
 
 import numpy as np
@@ -19,7 +20,7 @@ _QUESTION_MARK = regex.compile(r"[?？؟¿]")
 
 def code_of(name: str) -> int:
     """A stable non-zero number for a name, so that arrays can compare names."""
-    return crc32(name.encode()) + 1
+    return (int.from_bytes(blake2b(name.encode(), digest_size=8).digest()) >> 2) + 1
 
 
 def terms_of(text: str) -> list[str]:
@@ -35,7 +36,7 @@ def terms_of(text: str) -> list[str]:
 
 def term_bits(terms: list[str]) -> NDArray[np.int64]:
     """Each term's two bit positions in a Bloom filter, as [2, terms]."""
-    codes = np.array([code_of(term) for term in terms], dtype=np.int64)
+    codes = np.array([crc32(term.encode()) for term in terms], dtype=np.int64)
     return np.array([codes, codes >> 16]) % (8 * TERM_FILTER_BYTES)
 
 
@@ -50,7 +51,6 @@ def shape_of(text: str, author: str) -> tuple[float, ...]:
     size = len(text.encode())
     first, last = text[:1], text[-1:]
     return (
-        # Others read these two by position.
         bool(_QUESTION_MARK.search(text)),
         first == "!" and text[1:2].isalpha(),  # a command to a bot
         bool(_QUESTION_MARK.match(last)),
@@ -71,5 +71,6 @@ def shape_of(text: str, author: str) -> tuple[float, ...]:
     )
 
 
-QUESTION, COMMAND = 0, 1
+QUESTION, COMMAND, LENGTH = 0, 1, 3
+"""Positions in the shape."""
 SHAPE_SIZE = len(shape_of("", ""))

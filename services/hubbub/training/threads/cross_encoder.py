@@ -11,7 +11,7 @@ from torch import Tensor
 
 from hubbub.errors import HubbubError
 from hubbub.models.adapters import save_adapter
-from hubbub.models.catalog import MULTILINGUAL_SBERT
+from hubbub.models.catalog import ENGLISH_PAIR_BASE, MULTILINGUAL_SBERT
 from hubbub.models.protocols import SentenceEncoder
 from hubbub.settings.models import ModelSettings
 from hubbub.settings.threader import ThreaderSettings
@@ -27,7 +27,6 @@ from hubbub.training.threads.from_labels import labelled_parts
 from hubbub.training.threads.labelled import Chat, Labelled, encode, thread_chats
 from hubbub.training.threads.variants import without_leading_nicks
 
-_ENGLISH_BASE = "cross-encoder/ms-marco-MiniLM-L6-v2"  # already matches questions with answers
 _BATCHES_SORTED_TOGETHER = 40
 
 
@@ -70,7 +69,7 @@ class _TripleCollector:
 
 
 def base_model(settings: ModelSettings) -> str:
-    return _ENGLISH_BASE if settings.english else MULTILINGUAL_SBERT
+    return ENGLISH_PAIR_BASE if settings.english else MULTILINGUAL_SBERT
 
 
 def hard_triples(chats: list[Chat], weights: RankerWeights, encoder: SentenceEncoder, seed: int) -> list[Triple]:

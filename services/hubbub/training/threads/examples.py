@@ -1,12 +1,13 @@
 """Collects training examples by running the threader, so that they hold its own history, mistakes included."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hubbub.errors import HubbubError
+from hubbub.events.internal import Source
 from hubbub.settings.threader import ThreaderSettings
 from hubbub.threader.features import MAX_CANDIDATES, Floats, Signals, signals_for
 from hubbub.threader.history import History, Utterance
@@ -46,24 +47,26 @@ class Collector:
         self._ranker: Ranker | None = None
         self._labels: dict[str, Labelled] = {}
         self._notes: list[tuple[np.ndarray, ...]] = []
-        self._from_replies = False
+        self._wanted: Container[Source] | None = None
+        self.noted: list[Labelled] = []
+        """The message of each example of the last collection."""
 
-    def collect(self, chats: Sequence[Chat], ranker: Ranker | None, *, from_replies: bool = False) -> Examples:
-        """Without a ranker, a rule of thumb makes the history.
+    def collect(
+        self, chats: Sequence[Chat], ranker: Ranker | None, wanted: Container[Source] | None = None
+    ) -> Examples:
+        """One example for each labelled message. Without a ranker, a rule of thumb makes the history.
 
-        With `from_replies` the labels are explicit replies: the history obeys them, as it does in use,
-        and the other messages are noted too.
+        Given `wanted`, the labels are explicit replies, which the history obeys as it does in use,
+        and the examples are the wanted messages, labelled or not.
         """
-        self._ranker, self._from_replies = ranker, from_replies
-        parts = []
+        self._ranker, self._wanted, self.noted = ranker, wanted, []
         for chat in chats:
-            self._labels, self._notes = {item.message.id: item for item in chat}, []
+            self._labels = {item.message.id: item for item in chat}
             thread_chats([chat], Threader(ThreaderSettings.model_construct(), placer=self))
-            if self._notes:
-                parts.append(Examples(*map(np.array, zip(*self._notes, strict=True))))
-        if not parts:
+        notes, self._notes = self._notes, []
+        if not notes:
             raise HubbubError("the file has no labelled message that could answer an earlier one")
-        return Examples.joined(parts)
+        return Examples._make(map(np.array, zip(*notes, strict=True)))
 
     def vectors(self) -> Floats:
         width = max(map(len, self._vector_rows))
@@ -80,21 +83,28 @@ class Collector:
         candidates = [history.entries[index][0] for index in signals.candidates.tolist()]
         verdicts = [self._verdict(label, candidate.id) for candidate in candidates]
         start = UNKNOWN if not label.parents else PARENT if said.id in label.parents else OTHER_THREAD
-        if self._from_replies or max(*verdicts, start) >= SAME_THREAD:
+        labelled = max(*verdicts, start) >= SAME_THREAD
+        if labelled if self._wanted is None else label.message.source in self._wanted:
             self._note(signals, [*candidates, said], [*verdicts, start])
-        if self._from_replies and PARENT in verdicts:
-            return Placement(int(signals.candidates[verdicts.index(PARENT)]), 1.0)
+            self.noted.append(label)
+        if self._wanted is not None and label.parents:
+            return Placement(self._obeyed_parent(history, label), 1.0)
         if self._ranker is None:
             people = {said.person, *(mention.person for mention in said.mentions)}
             involved = [at for at, candidate in enumerate(candidates) if candidate.person in people]
             return Placement(int(signals.candidates[involved[-1]]) if involved else None, 1.0)
         return self._ranker.decide(history, said, signals, self._ranker.logits(signals, said), sensitivity, False)
 
+    def _obeyed_parent(self, history: History, label: Labelled) -> int | None:
+        verdicts = [self._verdict(label, earlier.id) for earlier, _ in history.entries]
+        best = max(range(len(verdicts)), key=lambda index: (verdicts[index], index))
+        return best if verdicts[best] >= SAME_THREAD else None
+
     def _verdict(self, label: Labelled, candidate_id: str) -> int:
         if candidate_id in label.parents:
             return PARENT
         thread = self._labels[candidate_id].thread
-        if label.thread is not None and label.thread in (thread, candidate_id):
+        if label.thread is not None and label.thread == (candidate_id if thread is None else thread):
             return SAME_THREAD
         return UNKNOWN if thread is None or label.thread is None else OTHER_THREAD
 

@@ -51,6 +51,7 @@ def untrained(examples: Examples, dimensions: int, plan: Plan) -> Tensors:
     without_bias = {
         "message_gist": (2 * gist, wide),
         "pair_gist": (2 * gist, wide),
+        "pair_cosine": (1, wide),
         "pair_message": (wide, wide),
         "context_room": (narrow + wide, narrow),
         "answer": (narrow, 1),

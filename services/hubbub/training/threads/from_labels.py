@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
 from random import Random
 
 import numpy as np
@@ -20,10 +19,18 @@ from hubbub.training.threads.examples import Collector, Examples
 from hubbub.training.threads.fitting import Plan, fit, labelled_loss, stacked
 from hubbub.training.threads.labelled import Chat, encode, from_first_label, thread_chats
 from hubbub.training.threads.scores import confidence_and_outcome
-from hubbub.training.threads.variants import variants
+from hubbub.training.threads.variants import Style, variants
 
 _CONTEXT_MESSAGES = 100
 _HELD_OUT_EVERY = 20
+_STYLES: list[tuple[Style, bool]] = [
+    ("busy", False),
+    ("busy", True),
+    ("quiet", False),
+    ("quiet", True),
+    ("social", True),
+]
+"""Each with whether leading nicks are taken off."""
 
 log = structlog.get_logger(__name__)
 
@@ -36,10 +43,10 @@ def labelled_parts(chats: list[Chat]) -> list[Chat]:
 
 
 def rewritten(chats: list[Chat], encoder: SentenceEncoder, random: Random) -> Iterator[list[Chat]]:
-    """The chats four times over: busy or quiet, with or without leading nicks."""
+    """The chats once in each style."""
     encode(chats, encoder)
-    for quiet, nickless in product([False, True], repeat=2):
-        rooms = [room for chat in chats for room in variants(chat, random, quiet=quiet, nickless=nickless)]
+    for style, nickless in _STYLES:
+        rooms = [room for chat in chats for room in variants(chat, random, style, nickless=nickless)]
         encode(rooms, encoder)
         yield rooms
 
