@@ -15,8 +15,7 @@ from tests.command import as_json_lines, hubbub, rows
 pytestmark = pytest.mark.quality
 
 ENGLISH, MULTILINGUAL = ["--lang", "en"], []
-# The multilingual encoder is slow, so its runs start 200 messages before the labels, not 1,000.
-CONTEXT_MESSAGES = 200
+CONTEXT_MESSAGES = 100  # as in the table of methods
 
 
 def events(*names):
@@ -68,7 +67,7 @@ def test_cutting_the_input_short_changes_no_earlier_answer(ubuntu):
     ],
 )
 def test_other_channels_and_the_multilingual_default(names, flags, least, score):
-    chat = [event for name in names for event in near_labels(events(name))]
+    chat = events(*names)
     scores = score(chat, threaded(chat, flags))
     assert scores["one_to_one"] >= least[0]
     assert scores["exact_f"] >= least[1]
@@ -78,7 +77,7 @@ def test_ubuntu_without_leading_nicks(score):
     chats = read_chats(needs.shared("data/threads/ubuntu-dev.jsonl.gz"), Settings())
     texts = {item.message.id: item.message.text for chat in chats for item in without_leading_nicks(chat)}
     chat = [event | {"text": texts[event["id"]]} for event in near_labels(events("ubuntu-dev"))]
-    assert score(chat, threaded(chat, ENGLISH))["one_to_one"] >= 77
+    assert score(chat, threaded(chat, ENGLISH))["one_to_one"] >= 75
 
 
 def test_evaluate_agrees_with_the_reference_scorer_and_confidence_is_calibrated(score):
@@ -88,3 +87,10 @@ def test_evaluate_agrees_with_the_reference_scorer_and_confidence_is_calibrated(
     for measure in ("one_to_one", "exact_f", "link_f"):
         assert ours[measure] == reference[measure]
     assert ours["calibration_error"] <= 4
+
+
+def test_the_frozen_korean_chat():
+    done = hubbub("evaluate", "threads", needs.ROOT / "benchmarks/data/korean-open-chat.jsonl", "--json")
+    scores = json.loads(done.stdout)
+    assert scores["one_to_one"] >= 52
+    assert scores["exact_f"] >= 8

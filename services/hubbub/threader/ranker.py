@@ -15,8 +15,8 @@ from hubbub.threader.weights import RankerWeights
 from hubbub.threader.words import code_of
 
 SENSITIVITY_SPAN_LOGITS = 10.0
-START_BIAS = 0.3
-LEISURE_START_BIAS = -1.2
+START_BIAS = 0.4
+LEISURE_START_BIAS = -1.3
 """Added to the logit of starting a thread. Trained on support, the ranker cuts leisurely social talk too readily."""
 CLOSE_CALL_SHARE = 0.7
 """A decision is close when the best thread has less than this share of the probability."""

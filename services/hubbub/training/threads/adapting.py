@@ -25,7 +25,7 @@ _MAX_EXAMPLES = 20_000
 _NESTED_SHARE = 0.05
 _HELD_OUT_SHARE = 0.2
 _PASSES = 6
-_MAX_STEPS = 1000
+_MIN_STEPS, _MAX_STEPS = 150, 1000
 
 
 class Adaptation(NamedTuple):
@@ -131,7 +131,7 @@ def _fine_tune(member: Tensors, examples: Examples, vectors: Floats, seed: int) 
         drift = torch.nn.functional.binary_cross_entropy_with_logits(_start_log_odds(logits), starts[batch])
         return missed(logits[:, :-1], parents[batch]) + drift
 
-    steps = min(max(_PASSES * len(starts) // Plan.batch, 40), _MAX_STEPS)
+    steps = min(max(_PASSES * len(starts) // Plan.batch, _MIN_STEPS), _MAX_STEPS)
     return fit(examples, vectors, loss, Plan(steps=steps, learning_rate=1e-3, weight_decay=0), seed, start=member)
 
 
