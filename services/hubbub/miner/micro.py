@@ -109,8 +109,8 @@ class MicroClusters:
     def ages(self) -> Floats:
         """How many windows ago each one's queries came, on average. Older ones count as just before the history."""
         queries = np.array([item.queries for item in self.items], np.float32)
-        ages: Floats = HISTORY_WINDOWS - self.activity @ np.arange(HISTORY_WINDOWS, 0, -1, np.float32) / queries
-        return ages
+        recency = self.activity @ np.arange(HISTORY_WINDOWS, 0, -1) / queries
+        return np.asarray(HISTORY_WINDOWS - recency, np.float32)
 
     def drop_faded(self) -> list[MicroCluster]:
         faded = self.weights < _FADED_WEIGHT

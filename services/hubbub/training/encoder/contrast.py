@@ -50,5 +50,5 @@ def train_adapter(lessons: Lessons, checkpoint: str, model_name: str, out: Path,
 def _encode(model: LowRankBert, texts: list[str]) -> Tensor:
     """Unit vectors, computed in chunks of like length, which spend little on padding."""
     order = torch.tensor([len(text) for text in texts]).argsort(stable=True)
-    vectors = torch.cat([model([texts[n] for n in chunk]) for chunk in order.split(_CHUNK_TEXTS)])
+    vectors = torch.cat([model([texts[n] for n in chunk]) for chunk in torch.split(order, _CHUNK_TEXTS)])
     return normalize(vectors[order.argsort()])
