@@ -91,3 +91,8 @@ def test_doubtful_input_is_not_passed_over_in_silence(change, notice):
 def test_a_misspelt_setting_is_an_error():
     with pytest.raises(ValidationError, match="sensitivty"):
         hubbub.threads(CHAT, sensitivty=1)
+
+
+def test_queries_in_no_order_of_time_get_a_warning():
+    with pytest.warns(UserWarning, match="not in order of time"):
+        hubbub.skills(sorted(LOG, key=lambda query: query["text"]), lang="en")

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 RecordT = TypeVar("RecordT")
 
 _END = SourceStatus(0, 1, idle=True, settled=True)
+_LONG_STEP_MS = 6 * 3_600_000
 
 
 class Placed(NamedTuple):
@@ -35,7 +36,7 @@ class _TimeOrder:
 
     def __init__(self) -> None:
         self._last_ms: int | None = None
-        self._forward_steps = self._backward_steps = 0
+        self._forward_steps = self._backward_steps = self._long_backward_steps = 0
 
     def observe(self, ts_ms: int | None) -> None:
         if ts_ms is None:
@@ -43,11 +44,16 @@ class _TimeOrder:
         if self._last_ms is not None:
             self._forward_steps += ts_ms > self._last_ms
             self._backward_steps += ts_ms < self._last_ms
+            self._long_backward_steps += ts_ms < self._last_ms - _LONG_STEP_MS
         self._last_ms = ts_ms
 
     @property
     def is_newest_first(self) -> bool:
         return self._backward_steps > 3 * (self._forward_steps + 1)
+
+    @property
+    def is_unsorted(self) -> bool:
+        return not self.is_newest_first and self._long_backward_steps > 10 + self._forward_steps / 50
 
 
 class _Pipeline:
@@ -107,6 +113,11 @@ class QueryPipeline(_Pipeline):
         self._dropped_ids: list[str] = []
         self._has_mined = False
         self._lines_before = self._last_offset = 0
+
+    def notices(self) -> Iterator[str]:
+        yield from super().notices()
+        if self._order.is_unsorted:
+            yield 'the queries are not in order of time, so bursts and trends cannot be trusted; sort them by "ts"'
 
     def next_input(self) -> None:
         """The batches that follow come from another file, whose lines are numbered from 1 again."""

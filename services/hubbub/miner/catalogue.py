@@ -20,6 +20,7 @@ from hubbub.miner.pool import Pool
 
 _SKILL_TREND_HOURS = 48
 _WORDED_FROM = 200
+_FIRST_MS_OF_YEAR_1 = -62_135_596_800_000  # what Go and .NET write for a time that was never set
 
 
 class ClusterGone(NamedTuple):
@@ -156,6 +157,6 @@ def _trend(present_first: NDArray[Any], hour: int | None, step_hours: int) -> Tr
     busy = np.flatnonzero(present_first)
     if hour is None or not len(busy):
         return None
-    start_ms = (hour // step_hours - int(busy[-1])) * step_hours * HOUR_MS
+    start_ms = max((hour // step_hours - int(busy[-1])) * step_hours * HOUR_MS, _FIRST_MS_OF_YEAR_1)
     queries = present_first[busy[0] : busy[-1] + 1][::-1].astype(np.int64).tolist()
     return Trend(start=from_epoch_ms(start_ms), step_hours=step_hours, queries=queries)
