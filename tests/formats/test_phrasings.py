@@ -59,3 +59,10 @@ def test_by_default_only_alerted_and_accepted_clusters_are_chosen():
     assert [each.id for each in choose(clusters, ["dismissed"])] == ["dismissed"]
     with pytest.raises(HubbubError, match="merged into accepted"):
         choose(clusters, ["old-accepted"])
+
+
+@pytest.mark.parametrize(
+    ("name", "intent"), [("AddToPlaylist", "AddToPlaylist"), ("faq/hours", "faq/hours"), ("=My parcel", "my_parcel")]
+)
+def test_a_name_that_is_an_intent_keeps_its_spelling(name, intent):
+    assert yaml.safe_load(as_rasa([cluster("c1", name, name=name)]))["nlu"][0]["intent"] == intent

@@ -64,7 +64,7 @@ WRITERS: dict[str, Callable[[Sequence[SkillCluster]], str]] = {"csv": as_csv, "r
 
 def _intents(clusters: Sequence[SkillCluster]) -> list[str]:
     """A missed phrasing goes to its skill, unless people have named it. Unrelated needs never share an intent."""
-    slugs = [_slug(cluster.label) or cluster.id for cluster in clusters]
+    slugs = [_name_as_intent(cluster.name) or _slug(cluster.label) or cluster.id for cluster in clusters]
     uses = Counter(slugs)
     return [
         _one_line(cluster.skill)
@@ -72,6 +72,11 @@ def _intents(clusters: Sequence[SkillCluster]) -> list[str]:
         else (slug if cluster.name or uses[slug] == 1 else f"{slug}_{cluster.id}")
         for cluster, slug in zip(clusters, slugs, strict=True)
     ]
+
+
+def _name_as_intent(name: str | None) -> str | None:
+    """A name such as `AddToPlaylist` or `faq/hours` may be that of an intent that exists, so it keeps its spelling."""
+    return name if name and regex.fullmatch(r"\w[\w./-]*", name) else None
 
 
 def _slug(label: str) -> str:
