@@ -1,5 +1,7 @@
 """From a log to decisions and an export, without Kafka."""
 
+import gzip
+
 import pytest
 import yaml
 
@@ -86,3 +88,10 @@ def test_known_skills_turn_a_new_skill_into_a_missed_phrasing():
 def test_a_malformed_decision_is_wrong_usage(arguments, cause, tmp_path):
     assert cause in hubbub("decide", *arguments, "--to", tmp_path / "out", status=2).stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_a_decision_is_not_added_to_a_gzipped_log(tmp_path):
+    log, packed = tmp_path / "log.jsonl.gz", gzip.compress(b'{"text": "hello"}\n')
+    log.write_bytes(packed)
+    assert "is gzipped" in hubbub("decide", "dismiss", "c1", "--to", log, status=1).stderr
+    assert log.read_bytes() == packed

@@ -1,5 +1,6 @@
 """`hubbub clusters`, `decide` and `export`: on Kafka, or on the files of `hubbub skills`."""
 
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from hubbub.events.skills import SkillCluster
 
 _MAX_LINE_BYTES = 8 << 20
+_GZIP_MAGIC = b"\x1f\x8b"
 _ARGUMENT_BY_DECISION = {"accept": None, "dismiss": None, "merge": "into", "rename": "name", "reopen": None}
 
 _from_option = click.option(
@@ -90,7 +92,10 @@ def decide(decision: str, cluster: str, argument: str | None, file: Path | None,
         raise click.UsageError(str(error)) from None
     if file:
         with file.open("a+b") as lines:
-            lines.seek(max(lines.tell() - 1, 0))
+            lines.seek(0)
+            if lines.read(2) == _GZIP_MAGIC:
+                raise HubbubError(f"{file} is gzipped, and a plain line would damage it; unpack it first")
+            lines.seek(max(lines.seek(0, os.SEEK_END) - 1, 0))
             line_end = b"" if lines.read() in (b"", b"\n") else b"\n"  # an editor may have left the last line open
             lines.write(line_end + to_json(event, exclude_none=True) + b"\n")
         return
