@@ -10,12 +10,14 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics.cluster import contingency_matrix
 
 from hubbub.errors import HubbubError
+from hubbub.models.catalog import pair_base
+from hubbub.models.hub import fetch
 from hubbub.models.loading import load_nsp
 from hubbub.settings import Settings
 from hubbub.threader.ranker import Ranker
 from hubbub.threader.stage import Threader
 from hubbub.threader.weights import ENGLISH, RankerWeights
-from hubbub.training.threads.cross_encoder import CrossEncoderPlan, Triple, base_model, train_cross_encoder
+from hubbub.training.threads.cross_encoder import CrossEncoderPlan, Triple, train_cross_encoder
 from hubbub.training.threads.examples import Collector
 from hubbub.training.threads.fitting import logits_of
 from hubbub.training.threads.labelled import Labelled, read_chats, thread_chats
@@ -145,10 +147,30 @@ def test_the_recipe_runs_from_the_command():
 def test_a_trained_cross_encoder_runs_without_pytorch_and_has_learned(tmp_path):
     triples = [Triple("I will take it", f"the {item} is green", f"the {item} is heavy") for item in ITEMS]
     plan, out = CrossEncoderPlan(steps=25, triples_per_batch=4, layers=2), tmp_path / "nsp.safetensors"
-    train_cross_encoder(triples, base_model(Settings(lang="en")), out, plan, seed=0)
+    train_cross_encoder(triples, pair_base(english=True), out, plan, seed=0)
     scorer = load_nsp(Settings(nsp_adapter=out, model_cache=tmp_path))
     green, heavy = scorer.score([("the boat is green", "I will take it"), ("the boat is heavy", "I will take it")])
     assert green > 0.7 > 0.3 > heavy
+
+
+@pytest.mark.parametrize("lang", ["en", None])
+def test_the_shipped_cross_encoders_prefer_the_true_parent(lang):
+    reply = "try a newer driver for that wireless card"
+    pairs = [("my wifi keeps dropping, any ideas?", reply), ("how do I burn an audio cd?", reply)]
+    right, wrong = load_nsp(Settings(lang=lang)).score(pairs)
+    assert right > wrong
+
+
+def test_the_shipped_cross_encoder_works_on_a_copy_of_its_base():
+    copy = fetch(pair_base(english=True), "HUBBUB_NSP")
+    pairs = [("is it on?", "yes it is")]
+    assert load_nsp(Settings(lang="en", nsp=str(copy))).score(pairs) == load_nsp(Settings(lang="en")).score(pairs)
+
+
+def test_the_command_trains_a_cross_encoder(tmp_path):
+    out = tmp_path / "nsp.safetensors"
+    hubbub("train", "nsp", "-", "--lang", "en", "--steps", "2", "--out", out, stdin=as_json_lines(market(10)))
+    assert 0 < load_nsp(Settings(nsp_adapter=out, model_cache=tmp_path)).score([("a lamp?", "I bid 3")])[0] < 1
 
 
 def labelled_market():

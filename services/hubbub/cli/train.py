@@ -108,14 +108,15 @@ def new_nsp(file: str, out: Path, ranker: str | None, lang: str | None, seed: in
     """Fine-tune the next-sentence model on a chat file with `gold` labels, as the shipped ones were."""
     settings = training_settings(ranker=ranker, lang=lang)
 
+    from hubbub.models.catalog import pair_base
     from hubbub.models.loading import load_encoder
     from hubbub.threader.weights import ranker_for
-    from hubbub.training.threads.cross_encoder import CrossEncoderPlan, base_model, hard_triples, train_cross_encoder
+    from hubbub.training.threads.cross_encoder import CrossEncoderPlan, hard_triples, train_cross_encoder
     from hubbub.training.threads.labelled import read_chats
 
     encoder = load_encoder(settings)
     triples = hard_triples(read_chats(file, settings), ranker_for(encoder.name, settings.ranker), encoder, seed)
-    train_cross_encoder(triples, base_model(settings), out, CrossEncoderPlan(steps=steps), seed)
+    train_cross_encoder(triples, pair_base(english=settings.english), out, CrossEncoderPlan(steps=steps), seed)
     click.echo(f"Wrote {out}; use it with HUBBUB_NSP_ADAPTER.")
 
 

@@ -38,3 +38,8 @@ def resolve_alias(model: str, *, english: bool) -> str:
         "bert": ENGLISH_BERT if english else MULTILINGUAL_BERT,
     }
     return aliases.get(model, model)
+
+
+def pair_base(*, english: bool) -> str:
+    """The checkpoint under Hubbub's own next-sentence adapter."""
+    return ENGLISH_PAIR_BASE if english else MULTILINGUAL_SBERT

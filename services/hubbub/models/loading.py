@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hubbub.models.catalog import FOLDER_NAME, SHIPPED_WEIGHTS, resolve_alias
+from hubbub.models.catalog import FOLDER_NAME, RELEASES, SHIPPED_WEIGHTS, pair_base, resolve_alias
 from hubbub.models.compiled import Recipe
 from hubbub.models.errors import ModelError
 from hubbub.models.protocols import NextSentenceScorer, SentenceEncoder
@@ -51,7 +51,7 @@ def encoder_recipe(settings: ModelSettings) -> Recipe:
 def nsp_recipe(settings: ModelSettings) -> Recipe:
     model = resolve_alias(settings.nsp, english=settings.english) if settings.nsp else None
     adapter = settings.nsp_adapter
-    if not adapter and (not model or _is_headless_folder(model)):
+    if not adapter and (not model or _is_copy_of_shipped_base(model, settings)):
         adapter = SHIPPED_WEIGHTS / f"nsp-{'en' if settings.english else 'multilingual'}.safetensors"
     if not model:
         from hubbub.models.adapters import read_adapter
@@ -63,12 +63,9 @@ def nsp_recipe(settings: ModelSettings) -> Recipe:
     return Recipe("nsp", model, adapter)
 
 
-def _is_headless_folder(model: str) -> bool:
-    """A folder without a next-sentence head is taken for a copy of the shipped adapter's base, for use offline."""
-    from safetensors import SafetensorError, safe_open
+def _is_copy_of_shipped_base(model: str, settings: ModelSettings) -> bool:
+    """Without a network, users point at a folder that holds the model under the shipped adapter."""
+    from hubbub.models.checkpoint import read_checkpoint
 
-    try:
-        with safe_open(Path(model).expanduser() / "model.safetensors", framework="numpy") as file:
-            return not any("seq_relationship" in name for name in file.keys())  # noqa: SIM118 (not a mapping)
-    except (OSError, SafetensorError):
-        return False  # a hub name, or a fault that the compiler will name
+    folder, base = Path(model).expanduser(), pair_base(english=settings.english)
+    return folder.is_dir() and read_checkpoint(folder, model).fingerprint == RELEASES[base].fingerprint

@@ -11,9 +11,7 @@ from torch import Tensor
 
 from hubbub.errors import HubbubError
 from hubbub.models.adapters import save_adapter
-from hubbub.models.catalog import ENGLISH_PAIR_BASE, MULTILINGUAL_SBERT
 from hubbub.models.protocols import SentenceEncoder
-from hubbub.settings.models import ModelSettings
 from hubbub.settings.threader import ThreaderSettings
 from hubbub.threader.features import signals_for
 from hubbub.threader.history import History, Utterance
@@ -66,10 +64,6 @@ class _TripleCollector:
         if parent and rival and said.vector and parent.vector and rival.vector:
             self.triples.append(Triple(said.text, parent.text, rival.text))
         return self._ranker.decide(history, said, signals, logits, sensitivity, False)
-
-
-def base_model(settings: ModelSettings) -> str:
-    return ENGLISH_PAIR_BASE if settings.english else MULTILINGUAL_SBERT
 
 
 def hard_triples(chats: list[Chat], weights: RankerWeights, encoder: SentenceEncoder, seed: int) -> list[Triple]:
