@@ -63,6 +63,20 @@ def test_no_alert_comes_from(nuisance):
     assert mine(nuisance(Log().usual()).records()) == []
 
 
+@pytest.mark.parametrize("topic", ["parcel", "lights"])
+@pytest.mark.parametrize(("others", "alerts"), [(2, 0), (5, 0), (12, 1)])
+def test_one_user_with_many_wordings_cannot_carry_an_alert(topic, others, alerts):
+    assert len(mine(Log().usual().ask(topic, 200, user="device").ask(topic, others).records())) == alerts
+
+
+@pytest.mark.parametrize(("users", "settings"), [(3, {}), (1, {"min_users": 1})])
+def test_the_fewest_users_allowed_can_raise_an_alert(users, settings):
+    log = Log().usual()
+    for user in range(users):
+        log.ask("parcel", 12, user=f"regular{user}")
+    assert findings(mine(log.records(), **settings)) == [("new_skill", "parcel")]
+
+
 def test_a_daily_habit_is_no_burst_but_the_same_rush_at_another_hour_is():
     log = Log().usual((0, 96), each=400)
     for day in range(4):

@@ -160,12 +160,21 @@ class Reporter:
         return sum(self.micro.items[row].reported for row in group.core) > share * len(group.core)
 
     def _is_enough(self, core: list[MicroCluster], needed: float) -> bool:
-        if sum(map(_voices, core)) < needed:
+        if self._evidence(core) < needed:
             return False
         users = count_users(core)
         if len(core) < _MIN_WORDINGS and users < _SURE_MULTIPLE * self.settings.min_queries:
             return False
         return users + sum(item.anonymous for item in core) >= self.settings.min_users
+
+    def _evidence(self, core: list[MicroCluster]) -> float:
+        """How many queries it counts for. However many wordings a user tries, they supply one user's share."""
+        voices, least_queries, least_users = sum(map(_voices, core)), self.settings.min_queries, self.settings.min_users
+        if least_users == 1:
+            return voices
+        wordings = Counter(user for item in core for user in item.users)
+        # In whole numbers, so that `min_users` full shares come to exactly `min_queries`.
+        return voices - sum(max(count * least_users - least_queries, 0) for count in wordings.values()) / least_users
 
     @cached_property
     def _vocabulary(self) -> wording.Vocabulary:
