@@ -6,7 +6,10 @@ import runpy
 
 import pytest
 
+from hubbub.models.loading import load_encoder, load_nsp
 from hubbub.settings import Settings
+from hubbub.threader.weights import ranker_for
+from hubbub.training.threads.cross_encoder import hard_triples
 from hubbub.training.threads.labelled import read_chats
 from hubbub.training.threads.variants import without_leading_nicks
 from tests import needs
@@ -94,3 +97,14 @@ def test_the_frozen_korean_chat():
     scores = json.loads(done.stdout)
     assert scores["one_to_one"] >= 52
     assert scores["exact_f"] >= 8
+
+
+@pytest.mark.parametrize(("lang", "least"), [("en", 0.66), (None, 0.61)])
+def test_the_shipped_cross_encoders_tell_a_parent_from_the_rankers_favourite_rival(lang, least):
+    settings = Settings(lang=lang)
+    encoder, scorer = load_encoder(settings), load_nsp(settings)
+    chats = read_chats(needs.shared("data/threads/ubuntu-dev.jsonl.gz"), settings)
+    triples = hard_triples(chats, ranker_for(encoder.name), encoder, seed=0)[::2]
+    right = scorer.score([(triple.parent, triple.reply) for triple in triples])
+    wrong = scorer.score([(triple.rival, triple.reply) for triple in triples])
+    assert (right > wrong).mean() >= least

@@ -153,14 +153,6 @@ def test_a_trained_cross_encoder_runs_without_pytorch_and_has_learned(tmp_path):
     assert green > 0.7 > 0.3 > heavy
 
 
-@pytest.mark.parametrize("lang", ["en", None])
-def test_the_shipped_cross_encoders_prefer_the_true_parent(lang):
-    reply = "try a newer driver for that wireless card"
-    pairs = [("my wifi keeps dropping, any ideas?", reply), ("how do I burn an audio cd?", reply)]
-    right, wrong = load_nsp(Settings(lang=lang)).score(pairs)
-    assert right > wrong
-
-
 def test_the_shipped_cross_encoder_works_on_a_copy_of_its_base():
     copy = fetch(pair_base(english=True), "HUBBUB_NSP")
     pairs = [("is it on?", "yes it is")]
