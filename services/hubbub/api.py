@@ -54,7 +54,7 @@ def threads(messages: Records, *, on_refused: OnRefused | None = None, **setting
     """
     chosen = Settings(**settings)
     pipeline = ChatPipeline(chosen)
-    results = _results(pipeline.process, pipeline.notices, messages, chosen, on_refused)
+    results = _results(pipeline.process, pipeline.notices, _batches(messages, chosen), on_refused)
     return (placed.assignment for placed in results)
 
 
@@ -70,7 +70,7 @@ def skills(
     """Mine a query log. A record that cannot be used is treated as in `threads`.
 
     `known` gives the assistant's skills: a Rasa NLU or CSV file, or each skill's examples by its name.
-    `decisions` are applied where the log ends.
+    `decisions` may come from a run on an earlier, shorter state of the log.
     """
     from hubbub.formats.known import known_events, read_known
 
@@ -78,9 +78,12 @@ def skills(
     pipeline = QueryPipeline(chosen, keep_assignments=assignments)
     listed = known_events(read_known([known]) if isinstance(known, str | os.PathLike) else known or {})
     alerts: list[SkillAlert] = []
-    for records, notices in ((listed, tuple), (queries, pipeline.notices), (decisions, tuple)):
+    decided = list(_batches(decisions, chosen))
+    pipeline.expect_decisions(decided)
+    inputs = (_batches(listed, chosen), tuple), (_batches(queries, chosen), pipeline.notices), (decided, tuple)
+    for batches, notices in inputs:
         pipeline.next_input()
-        alerts += _results(pipeline.process, notices, records, chosen, on_refused)
+        alerts += _results(pipeline.process, notices, batches, on_refused)
     alerts, findings = pipeline.standing(alerts + pipeline.finish()), pipeline.findings()
     ranks = {finding.id: rank for rank, finding in enumerate(findings)}
     alerts.sort(key=lambda alert: ranks.get(alert.id, len(ranks)))
@@ -108,11 +111,10 @@ class LiveChat:
 def _results(
     process: Callable[[Batch], list[ResultT | Refused]],
     notices: Callable[[], Iterable[str]],
-    records: Records,
-    settings: Settings,
+    batches: Iterable[Batch],
     on_refused: OnRefused | None,
 ) -> Iterator[ResultT]:
-    for batch in _batches(records, settings):
+    for batch in batches:
         for result in process(batch):
             if not isinstance(result, Refused):
                 yield result

@@ -1,6 +1,6 @@
 """The embedded driver: calls the stages in order, in one process, a batch at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -111,6 +111,7 @@ class QueryPipeline(_Pipeline):
         self.counts = dict.fromkeys(["handled", "unhandled", "noise", "ignored"], 0)
         self._keep_assignments = keep_assignments
         self._dropped_ids: list[str] = []
+        self._decided_ids: set[str] = set()
         self._has_mined = False
         self._lines_before = self._last_offset = 0
 
@@ -118,6 +119,13 @@ class QueryPipeline(_Pipeline):
         yield from super().notices()
         if self._order.is_unsorted:
             yield 'the queries are not in order of time, so bursts and trends cannot be trusted; sort them by "ts"'
+
+    def expect_decisions(self, batches: Iterable[Batch]) -> None:
+        """Before any input, a look at the decisions that will follow the log, so that their clusters last till then."""
+        for batch in batches:
+            for record in _ingest_each(Ingest(self._settings).query, batch):
+                if isinstance(record, CleanDecision):
+                    self._decided_ids.update(filter(None, [record.cluster_id, record.into]))
 
     def next_input(self) -> None:
         """The batches that follow come from another file, whose lines are numbered from 1 again."""
@@ -188,7 +196,9 @@ class QueryPipeline(_Pipeline):
     def _miner(self) -> "Miner":
         from hubbub.miner.stage import Miner  # brings in SciPy, which threading does not need
 
-        return Miner(self._settings, self._encoder, keep_assignments=self._keep_assignments, keep_totals=True)
+        miner = Miner(self._settings, self._encoder, keep_assignments=self._keep_assignments, keep_totals=True)
+        miner.expect_decisions(self._decided_ids)
+        return miner
 
 
 def _ingest_each(ingest: Callable[[bytes, Source, str], RecordT], batch: Batch) -> list[RecordT | Refused]:

@@ -1,6 +1,7 @@
 """From a log to decisions and an export, without Kafka."""
 
 import gzip
+from datetime import datetime, timedelta
 
 import pytest
 import yaml
@@ -64,6 +65,24 @@ def test_a_decision_made_on_part_of_a_log_holds_for_the_whole():
         assert [cluster.status for cluster in later.clusters if "phone" in cluster.keywords] == ["dismissed"]
         assert "phone" not in later.export("csv") + str([alert.label for alert in later.alerts])
         assert len(later.alerts) == 3
+
+
+def test_a_dismissal_holds_in_a_log_that_has_grown_until_the_need_faded_and_came_back(report, tmp_path):
+    def later(query, days):
+        ts = datetime.fromisoformat(query["ts"]) + timedelta(days=days)
+        return {**query, "id": f"{query['id']}-{days}", "ts": ts.isoformat()}
+
+    lull = [later(query, days) for days in range(1, 60) for query in LOG[-3:]]
+    grown = [*LOG, *lull, *(later(query, 90) for query in LOG)]
+    dismissal = {"decision": "dismiss", "cluster_id": cluster_id(report, "phone")}
+    undecided = api.skills(grown, lang="en").alerts
+    assert len({alert.cluster_id for alert in undecided if "phone" in alert.keywords}) == 2
+    decisions = tmp_path / "decisions.jsonl"
+    hubbub("decide", "dismiss", dismissal["cluster_id"], "--to", decisions)
+    done = hubbub("skills", "-", "--lang", "en", "--json", "--decisions", decisions, stdin=as_json_lines(grown))
+    others = {alert.id for alert in undecided if "phone" not in alert.keywords}
+    assert {alert["id"] for alert in rows(done.stdout)} == others
+    assert {alert.id for alert in api.skills(grown, decisions=iter([dismissal]), lang="en").alerts} == others
 
 
 def test_known_skills_turn_a_new_skill_into_a_missed_phrasing():

@@ -3,13 +3,15 @@
 import numpy as np
 import pytest
 
+from hubbub.miner.alerts import cluster_id
 from hubbub.miner.heard import Heard
+from hubbub.miner.keeper import Keeper
 from hubbub.miner.likeness import Sample
 from hubbub.miner.lineage import Lineage, Ruling
 from hubbub.miner.micro import MicroClusters
 from hubbub.miner.survey import Group
 from tests.miner.desk import Desk, OtherEncoder, days
-from tests.miner.logs import Log, WordEncoder, findings
+from tests.miner.logs import Log, WordEncoder, eventful, findings
 
 
 @pytest.fixture
@@ -38,6 +40,27 @@ def test_a_dismissed_cluster_that_fades_comes_back_dismissed_and_other_needs_sti
     assert findings(desk.alerts) == [("new_skill", "taxi")]
     assert desk.cluster("parcel").id == parcel
     assert desk.topic[parcel].queries >= 40
+
+
+@pytest.mark.parametrize("returns", [True, False])
+@pytest.mark.parametrize("seed", range(4))
+def test_an_expected_decision_finds_its_cluster_long_after_it_faded(seed, returns):
+    first = Log(seed).usual((0, 24), 24).ask("parcel", 40, (0, 24)).ask("taxi", 40, (0, 24))
+    parcel = Desk(half_life_days=1).feed(first).cluster("parcel").id
+    desk = Desk(half_life_days=1)
+    desk.miner.expect_decisions([parcel, "c0"])
+    desk.feed(first, then=[]).feed(Log(10).usual(days(1, 8), 100), then=[])
+    desk.feed(Log(11).ask("parcel", 40 * returns, days(8, 9)).ask("taxi", 40, days(8, 9)))
+    assert desk.decide("dismiss", parcel) is None
+    assert "has no cluster 'c0'" in desk.decide("dismiss", "c0")
+    assert findings(desk.miner.standing(desk.alerts)) == [("new_skill", "taxi")] * 2
+    assert (desk.topic[parcel].status, desk.topic[parcel].queries >= 40) == ("dismissed", returns)
+
+
+def test_expecting_decisions_changes_nothing_while_their_clusters_last():
+    plain, expecting = Desk().feed(eventful()), Desk()
+    expecting.miner.expect_decisions(plain.topic)
+    assert expecting.feed(eventful()).outputs == plain.outputs
 
 
 def test_merged_clusters_stay_one_though_they_are_unlike_and_fade(desk):
@@ -105,6 +128,18 @@ class Regrouping:
 
     def owners(self, rows):
         return {self.micro.items[row].cluster for row in rows}
+
+
+def test_a_cluster_that_awaits_its_decision_is_not_lost_in_a_merge():
+    state = Regrouping()
+    parcel, taxi = state.add("parcel", 10), state.add("taxi", 30)
+    small, large = state.follow(parcel, taxi)
+    small.alerted = large.alerted = True
+    keeper = Keeper({cluster_id(0, small.number)}, 0, max_decided=1)
+    for groups in ([parcel, taxi], [parcel + taxi]):
+        keeper.follow([Group(np.array(rows), np.array(rows), 1, 1) for rows in groups], state.lineage, state.micro, 0)
+    assert (state.owners(parcel), state.owners(taxi)) == ({small.number}, {large.number})
+    assert state.lineage.clusters[large.number].merged == []
 
 
 def test_lineage_names_merges_and_splits():

@@ -24,9 +24,14 @@ class InputFile:
         self._optional = optional
         self.live = is_live(path)
         self._name = "stdin" if path == STDIN else printable(click.format_filename(path))
-        self._batches = read_batches(path, max_line_bytes)
+        self._batches: Iterable[Batch] = read_batches(path, max_line_bytes)
         self._lines = 0
         self._refused = 0
+
+    def read_ahead(self) -> list[Batch]:
+        """The whole input, which `through` will still go through."""
+        self._batches = list(self._batches)
+        return self._batches
 
     def through(self, process: Callable[[Batch], list[ResultT | Refused]]) -> Iterator[list[ResultT]]:
         """Each batch's results. Refused lines go to stderr, and an input with no usable line is an error."""

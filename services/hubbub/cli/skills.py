@@ -35,7 +35,7 @@ _OUTPUT_FILE = click.Path(dir_okay=False, writable=True, readable=False, path_ty
 @click.option(
     "--decisions",
     type=click.Path(exists=True, dir_okay=False),
-    help="Decisions to apply where the log ends, as `hubbub decide --to` writes them.",
+    help="Decisions on this log's clusters, as `hubbub decide --to` writes them.",
 )
 @lang_option
 @click.option("--encoder-adapter", type=click.Path(exists=True, dir_okay=False), help="An adapter for the encoder.")
@@ -75,11 +75,12 @@ def skills(
     from hubbub.embedded import QueryPipeline
 
     pipeline = QueryPipeline(settings, keep_assignments=assignments is not None)
-    if known:
-        _teach(pipeline, known)
     sources = [InputFile(file, settings.max_record_bytes)]
     if decisions:
         sources.append(InputFile(decisions, settings.max_record_bytes, optional=True))
+        pipeline.expect_decisions(sources[-1].read_ahead())
+    if known:
+        _teach(pipeline, known)
     unwritten = []
     for source in sources:
         pipeline.next_input()

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from hubbub.miner.keeper import Keeper
 from hubbub.miner.state import saved
 from hubbub.models.protocols import SentenceEncoder
 from hubbub.settings.miner import MinerSettings
@@ -77,3 +78,11 @@ class Context:
     encoder: SentenceEncoder
     ledger: Ledger | None
     counts: Counter[str] = field(default_factory=Counter)
+    wanted_ids: frozenset[str] = frozenset()
+    """The clusters that decisions yet to come will name."""
+    keepers: dict[int, Keeper] = field(default_factory=dict)
+
+    def keeper(self, pool_key: int) -> Keeper | None:
+        if self.wanted_ids and pool_key not in self.keepers:
+            self.keepers[pool_key] = Keeper(self.wanted_ids, pool_key, self.settings.max_decided_clusters)
+        return self.keepers.get(pool_key)

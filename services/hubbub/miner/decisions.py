@@ -54,11 +54,7 @@ def _rule(pool: Pool, cluster: Cluster, settings: MinerSettings) -> Ruling:
                 f"{settings.max_decided_clusters:,} clusters of this app and language carry a decision "
                 "(HUBBUB_MAX_DECIDED_CLUSTERS); reopen one that no longer matters"
             )
-        cluster.ruling = Ruling([_sample(pool, cluster)], pool.micro.started, cluster.alerted)
-        # People know of it now, so it needs no alert of its own.
-        cluster.alerted, cluster.waiting, cluster.listed = True, False, True
-        if not cluster.ruling.had_alert:
-            cluster.alerted_ms, cluster.skill = pool.clock.now_ms, cluster.phrasing_of
+        return cluster.rule(_sample(pool, cluster), pool.micro.started, pool.clock.now_ms)
     return cluster.ruling
 
 

@@ -64,6 +64,15 @@ class Cluster:
     def is_told(self) -> bool:
         return self.alerted or self.ruling is not None
 
+    def rule(self, sample: likeness.Sample, seen_below: int, now_ms: int | None) -> Ruling:
+        """From now on it outlasts the grouping."""
+        self.ruling = Ruling([sample], seen_below, self.alerted)
+        if not self.alerted:
+            self.alerted_ms, self.skill = now_ms, self.phrasing_of
+        # People know of it now, so it needs no alert of its own.
+        self.alerted, self.waiting, self.listed = True, False, True
+        return self.ruling
+
     def take_in(self, other: "Cluster") -> None:
         if other.listed or other.is_told:
             self.merged = [*self.merged, *other.merged, other.number][-MAX_MERGES_KEPT:]

@@ -95,7 +95,10 @@ class Pool:
         self.known.encode_samples(context.encoder)
         found = survey(self.micro, self.known)
         groups, items = found.groups, self.micro.items
-        clusters = self.lineage.follow(groups, self.micro)
+        if keeper := context.keeper(self.key):
+            clusters = keeper.follow(groups, self.lineage, self.micro, self.clock.now_ms)
+        else:
+            clusters = self.lineage.follow(groups, self.micro)
         grouped = {row for group in groups for row in group.rows.tolist()}
         for row in set(range(len(items))) - grouped:
             items[row].cluster = -1
@@ -129,6 +132,8 @@ class Pool:
                 # A gap in the log ages nothing by more than a day.
                 self.micro.age(windows, 0.5 ** (min(windows * settings.window_hours / 24, 1) / settings.half_life_days))
                 faded = self.micro.drop_faded()
+                if keeper := context.keeper(self.key):
+                    keeper.hold_fading(self.lineage, self.micro, self.clock.now_ms)
                 if context.ledger is not None:
                     context.ledger.settle(self.key, self.cluster_ids(faded))
             self.known.age(abs(next_hour - hour))

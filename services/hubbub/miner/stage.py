@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from threadpoolctl import ThreadpoolController
@@ -70,6 +70,10 @@ class Miner:
     def counts(self) -> Counter[str]:
         """How many `handled`, `unhandled` and `repeated` queries, `windows` and `evicted_pools` there have been."""
         return self._context.counts
+
+    def expect_decisions(self, cluster_ids: Iterable[str]) -> None:
+        """These clusters are to last until their decisions come, though they would fade or merge before that."""
+        self._context.wanted_ids = frozenset(cluster_ids)
 
     def process(self, records: Sequence[QueryRecord]) -> list[SkillAlert]:
         return [output for output in self.outputs(records) if isinstance(output, SkillAlert)]
@@ -213,6 +217,7 @@ class Miner:
         pool = self._pools.pop(min(names[: len(names) // 2 + 1], key=lambda name: self._pools[name].queries))
         self.counts["evicted_pools"] += 1
         outputs = self._report(pool, pool.close_window(self._context))
+        self._context.keepers.pop(pool.key, None)
         if self._context.ledger is not None:
             self._context.ledger.settle(pool.key, pool.cluster_ids())
         return [*outputs, *(ClusterGone(cluster_id(pool.key, number), pool.app) for number in pool.lineage.published)]
